@@ -1,0 +1,65 @@
+"""What is known of one recording: its appearance features, its poses, or both."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from halfseen.core.errors import InputError
+from halfseen.core.skeleton import Skeleton
+from halfseen.core.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Features:
+    values: np.ndarray = field(repr=False)  # steps x channels
+    timeline: Timeline
+    extractor: str | None = None  # None for a user's own
+
+    @property
+    def duration_s(self) -> float:
+        return self.timeline.to_seconds(len(self.values))
+
+
+@dataclass(frozen=True)
+class Poses:
+    keypoints: np.ndarray = field(repr=False)  # frames x people x joints x 2 (pixels) or 3 (y up)
+    confidence: np.ndarray = field(repr=False)  # frames x people x joints; 0 is not seen
+    timeline: Timeline
+    skeleton: Skeleton
+
+    def __post_init__(self) -> None:
+        shape, joints = self.keypoints.shape, len(self.skeleton.joints)
+        if len(shape) != 4 or shape[2] != joints or shape[3] not in (2, 3) or 0 in shape:
+            raise InputError(
+                f"keypoints have shape {shape}; {self.skeleton.name} needs frames x people x {joints} x 2 or 3"
+            )
+        if self.confidence.shape != shape[:3]:
+            raise InputError(f"confidence has shape {self.confidence.shape}; it must be {shape[:3]}, as keypoints")
+
+    @property
+    def duration_s(self) -> float:
+        return self.timeline.to_seconds(len(self.keypoints))
+
+    def on(self, timeline: Timeline, steps: int) -> "Poses":
+        """These poses on another clock. Joints are pooled by confidence, so an unseen one pulls nothing to zero."""
+        confidence = timeline.pool(self.confidence, self.timeline, steps)
+        weighted = timeline.pool(self.keypoints * self.confidence[..., None], self.timeline, steps)
+        return Poses(weighted / np.maximum(confidence, 1e-9)[..., None], confidence, timeline, self.skeleton)
+
+    def keeping(self, seen: np.ndarray) -> "Poses":
+        """Hide the joints where `seen`, which broadcasts against confidence, is false."""
+        confidence = self.confidence * seen
+        return replace(self, keypoints=self.keypoints * (confidence > 0)[..., None], confidence=confidence)
+
+    def centres(self) -> np.ndarray:
+        """Frames x people x coordinates; NaN where the person is not seen."""
+        total = self.confidence.sum(2)[..., None]
+        return (self.keypoints * self.confidence[..., None]).sum(2) / np.where(total > 0, total, np.nan)
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    duration_s: float
+    features: Features | None = None
+    poses: Poses | None = None

@@ -1,0 +1,33 @@
+"""Turning scores into chances of being right, and choosing where to cut them."""
+
+import numpy as np
+
+UNCHANGED = (1.0, 0.0)
+CUTS = np.linspace(0.05, 0.95, 91)
+
+
+def calibrated(scores: np.ndarray, slope: float, shift: float) -> np.ndarray:
+    return np.asarray(1 / (1 + np.exp(-(slope * _logits(scores) + shift).clip(-50, 50))))
+
+
+def fit_calibration(scores: np.ndarray, right: np.ndarray) -> tuple[float, float]:
+    """Platt scaling: a slope and shift of the logit. A weak pull to no change keeps a handful of examples sane."""
+    inputs, curve = np.c_[_logits(scores), np.ones(len(scores))], np.array(UNCHANGED)
+    pull = np.diag([0.5, 0.5])
+    for _ in range(100):  # Newton's method, with bounded steps
+        chance = calibrated(scores, *curve)
+        gradient = inputs.T @ (chance - right) + pull @ (curve - UNCHANGED)
+        curve -= np.linalg.solve(inputs.T * (chance * (1 - chance)) @ inputs + pull, gradient).clip(-0.3, 0.3)
+    return max(float(curve[0]), 0.1), float(curve[1])
+
+
+def best_threshold(scores: np.ndarray, right: np.ndarray, actions: int) -> float:
+    """The middle of the cuts that are within a point of the best F1, since the very best is mostly luck."""
+    f1 = np.array([2 * right[scores >= cut].sum() / (actions + (scores >= cut).sum()) for cut in CUTS])
+    near_best = CUTS[f1 >= f1.max() - 0.01]
+    return round(float(near_best[len(near_best) // 2]), 2)
+
+
+def _logits(scores: np.ndarray) -> np.ndarray:
+    scores = scores.clip(1e-7, 1 - 1e-7)
+    return np.asarray(np.log(scores / (1 - scores)))

@@ -1,0 +1,116 @@
+"""How well timed actions match the truth. No result depends on the order of rows."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from halfseen.core.errors import HalfseenWarning, InputError
+from halfseen.core.segments import SpanIndex, tiou
+from halfseen.formats.labels import TableSource, label_key, read_labels
+
+TIOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
+EVENT_TIOU = 0.5
+SMG_TIOU = 0.3 + 1e-6  # that benchmark asks for more than 0.3
+TOLERANCES_S = (0.5, 1.0, 2.0)
+
+
+def score(truth: TableSource, found: TableSource, *, subset: str | None = None) -> dict[str, Any]:
+    """mAP, Boundary-F1 and event F1 as fractions. As in the THUMOS evaluator, every found row is judged."""
+    true, predicted = read_labels(truth, subset), read_labels(found).actions
+    if true.actions.empty:
+        raise InputError(f"{true.source}: there is no action to score against; label at least one")
+    judged = predicted.video.isin(true.videos)
+    if len(others := predicted.video[~judged].unique()):
+        if not judged.any():
+            raise InputError(
+                f"{true.source} names none of the recordings in the results, such as {others[0]!r}; "
+                "score against the labels of those recordings"
+            )
+        warnings.warn(
+            f"{true.source} does not name {len(others)} recording(s) in the results, such as {others[0]!r}, so their "
+            "actions count as false alarms. `predict --only` keeps to the recordings of one table.",
+            HalfseenWarning,
+            stacklevel=2,
+        )
+    spellings = {label_key(label): label for label in true.actions.label.unique()}
+    respelled = {label: spellings.get(label_key(label), label) for label in predicted.label.unique()}
+    return measure(true.actions, predicted.replace({"label": respelled}))
+
+
+def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
+    truth, found = distinct(truth), ranked(found)
+    hit = hits(truth, found, (*TIOUS, SMG_TIOU))
+    scores, of_class = found.score.to_numpy(), found.groupby("label").indices
+    by_class = {
+        label: average_precision(hit[rows := of_class.get(label, []), :-1], scores[rows], count)
+        for label, count in truth.label.value_counts().sort_index().items()
+    }
+    mean_ap = np.mean(list(by_class.values()), 0)
+    events = len(truth) + len(found)
+    return {
+        "mAP": dict(zip(map(str, TIOUS), mean_ap.tolist(), strict=True)),
+        "mean_mAP": float(mean_ap.mean()),
+        "AP_by_class": {label: dict(zip(map(str, TIOUS), ap.tolist(), strict=True)) for label, ap in by_class.items()},
+        "boundary_f1": {str(within): _boundary_hits(truth, found, within) / events for within in TOLERANCES_S},
+        "event_f1": 2 * int(hit[:, TIOUS.index(EVENT_TIOU)].sum()) / events,
+        "smg_f1": 2 * int(hit[:, -1].sum()) / events,
+    }
+
+
+def distinct(truth: pd.DataFrame) -> pd.DataFrame:
+    """An action written twice is one action."""
+    return truth.drop_duplicates(["video", "label", "start", "end"]).sort_values(["start", "end"])
+
+
+def ranked(found: pd.DataFrame) -> pd.DataFrame:
+    found = found if "score" in found else found.assign(score=1.0)
+    return found.sort_values(["score", "start", "end"], ascending=[False, True, True])
+
+
+def hits(truth: pd.DataFrame, found: pd.DataFrame, tious: Sequence[float]) -> np.ndarray:
+    """Rows x tIoUs: whether each ranked row claims a true action that no better row has claimed."""
+    hit = np.zeros((len(found), len(tious)), bool)
+    least, every = np.array(tious)[:, None], np.arange(len(tious))
+    for true_spans, spans, rows in _by_video_and_class(truth, found):
+        index, free = SpanIndex(true_spans), np.ones((len(tious), len(true_spans)), bool)
+        for row, span in zip(rows, spans, strict=True):
+            if len(near := index.near(*span)):
+                overlaps = tiou(span, true_spans[near])
+                offers = overlaps * (free[:, near] & (overlaps >= least))
+                hit[row] = offers.any(1)
+                free[every, near[offers.argmax(1)]] &= ~hit[row]
+    return hit
+
+
+def average_precision(hit: np.ndarray, scores: np.ndarray, actions: int) -> np.ndarray:
+    """The area under the precision envelope, at each tIoU. Rows with one score are taken together."""
+    last_of_tie = np.diff(scores, append=-np.inf) != 0
+    right = hit.cumsum(0)[last_of_tie]
+    precision = right / (np.flatnonzero(last_of_tie) + 1)[:, None]
+    envelope = np.maximum.accumulate(precision[::-1])[::-1]
+    return np.asarray((np.diff(right, axis=0, prepend=0) * envelope).sum(0) / actions)
+
+
+def _boundary_hits(truth: pd.DataFrame, found: pd.DataFrame, within_s: float) -> int:
+    """The most starts and ends that can be paired, one to one, with true starts and ends of their class."""
+    paired = 0
+    for true_spans, spans, _ in _by_video_and_class(truth, found):
+        for true_times, times in zip(np.sort(true_spans.T).tolist(), np.sort(spans.T).tolist(), strict=True):
+            while true_times and times:
+                if abs(true_times[-1] - times[-1]) <= within_s + 1e-9:
+                    paired += 1
+                    del true_times[-1], times[-1]
+                else:
+                    (true_times if true_times[-1] > times[-1] else times).pop()
+    return paired
+
+
+def _by_video_and_class(truth: pd.DataFrame, found: pd.DataFrame) -> Iterator[tuple[np.ndarray, ...]]:
+    true_spans, spans = (table[["start", "end"]].to_numpy(float) for table in (truth, found))
+    true_rows = truth.groupby(["video", "label"]).indices
+    for key, rows in found.groupby(["video", "label"]).indices.items():
+        if key in true_rows:
+            yield true_spans[true_rows[key]], spans[rows], rows
