@@ -14,6 +14,7 @@ class Features:
     values: np.ndarray = field(repr=False)  # steps x channels
     timeline: Timeline
     extractor: str | None = None  # None for a user's own
+    seen: np.ndarray | None = field(default=None, repr=False)  # steps; None if all are
 
     @property
     def duration_s(self) -> float:
@@ -63,3 +64,20 @@ class Recording:
     duration_s: float
     features: Features | None = None
     poses: Poses | None = None
+
+    def patched(self, first: int, poses: Poses, features: Features | None) -> "Recording":
+        """A copy in which these streams, on the same clocks, stand in from step `first` for as long as they last."""
+        assert self.poses
+        people = max(poses.confidence.shape[1], self.poses.confidence.shape[1])
+
+        def joined(old: np.ndarray, new: np.ndarray, width: int) -> np.ndarray:
+            parts = old[:first], new, old[first + len(new) :]
+            return np.concatenate(
+                [np.pad(x, [(0, 0), (0, width - x.shape[1])] + [(0, 0)] * (x.ndim - 2)) for x in parts]
+            )
+
+        keypoints = joined(self.poses.keypoints, poses.keypoints, people)
+        poses = replace(poses, keypoints=keypoints, confidence=joined(self.poses.confidence, poses.confidence, people))
+        if features and self.features:
+            features = replace(features, values=joined(self.features.values, features.values, features.values.shape[1]))
+        return replace(self, poses=poses, features=features)

@@ -15,6 +15,7 @@ from halfseen.core.skeleton import skeleton
 from halfseen.core.timeline import Timeline
 
 POSE_KEYS = ("keypoints", "confidence", "fps", "layout")
+EXTRACTOR_SUFFIX = ".extractor"  # a file beside our own features, which names what made them
 
 
 def read_poses(path: Path) -> Poses:
@@ -45,17 +46,21 @@ def write_poses(poses: Poses, path: Path) -> None:
         )
 
 
-def read_features(path: Path, timeline: Timeline, extractor: str | None = None) -> Features:
+def read_features(path: Path, timeline: Timeline) -> Features:
+    note = path.with_suffix(EXTRACTOR_SUFFIX)
     with _reading(path, "features; save an .npy array of numbers, steps x channels"):
         values = np.asarray(np.load(path, mmap_mode="r"))
         if values.ndim != 2 or not values.size:
             raise InputError(f"the array has shape {values.shape}; features are steps x channels")
         if not (finite := np.isfinite(values).all(1)).all():
             raise InputError(f"step {finite.argmin()} holds NaN or infinity; extract these features again")
-        return Features(values, timeline, extractor)
+        return Features(values, timeline, note.read_text("utf-8") if note.is_file() else None)
 
 
 def write_features(features: Features, path: Path) -> None:
+    if features.extractor:
+        with written_whole(path.with_suffix(EXTRACTOR_SUFFIX)) as draft:
+            draft.write_text(features.extractor, "utf-8")
     with written_whole(path) as draft:
         np.save(draft, features.values)
 

@@ -61,5 +61,7 @@ def check_replaceable(folder: Path) -> None:
     if not folder.exists():
         return
     names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else {folder.name}
-    if names and not (folder.is_dir() and names == {CARD, WEIGHTS} and b'"format_version"' in (folder / CARD).read_bytes()):
+    if names and not (
+        folder.is_dir() and names == {CARD, WEIGHTS} and b'"format_version"' in (folder / CARD).read_bytes()
+    ):
         raise InputError(f"{folder}: it holds something other than a model, which would be lost; choose a new folder")

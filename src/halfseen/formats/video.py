@@ -1,6 +1,6 @@
 """Video files, as a player shows them: upright, with square pixels, timed by presentation timestamps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
+from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
 from halfseen.core.timeline import Timeline
 
@@ -71,6 +72,18 @@ def probe(path: Path) -> Video:
     if turns % 2:
         width, height = height, width
     return Video(path, duration_s, len(packets) / duration_s, width, height, turns, first_s)
+
+
+def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int) -> None:
+    """RGB pictures as H.264."""
+    with written_whole(path) as draft, av.open(str(draft), "w") as container:
+        stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
+        assert isinstance(stream, av.VideoStream)
+        for index, picture in enumerate(pictures):
+            if not index:
+                stream.height, stream.width = picture.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode())
 
 
 @contextmanager

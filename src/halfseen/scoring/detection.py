@@ -1,7 +1,7 @@
 """How well timed actions match the truth. No result depends on the order of rows."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,12 @@ def score(truth: TableSource, found: TableSource, *, subset: str | None = None) 
             HalfseenWarning,
             stacklevel=2,
         )
-    spellings = {label_key(label): label for label in true.actions.label.unique()}
-    respelled = {label: spellings.get(label_key(label), label) for label in predicted.label.unique()}
-    return measure(true.actions, predicted.replace({"label": respelled}))
+    return measure(true.actions, spelled_as(predicted, true.actions.label.unique()))
+
+
+def spelled_as(rows: pd.DataFrame, classes: Iterable[str]) -> pd.DataFrame:
+    spellings = {label_key(label): label for label in classes}
+    return rows.assign(label=rows.label.map({x: spellings.get(label_key(x), x) for x in rows.label.unique()}))
 
 
 def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:

@@ -1,0 +1,64 @@
+"""What the close-up looks like, from DINOv2, and how its parts move, from optical flow.
+
+Looks change slowly but need detail, so DINOv2 sees a sharp picture now and then. Motion is cheap and is measured at
+every step: a still-image network cannot tell a swipe to the left from one to the right.
+"""
+
+from collections import deque
+from concurrent.futures import Executor, Future
+from functools import cache
+
+import cv2
+import numpy as np
+
+from halfseen.core.recording import Features
+from halfseen.perceive.blazepose import Square
+from halfseen.perceive.dinov2 import PATCH_PX, dinov2
+from halfseen.perceive.identity import EXTRACTOR, MOTION_CELLS, TIMELINE
+from halfseen.perceive.view import View
+
+PATCHES, LOOK_EVERY = 16, 4
+FLOW_PX, GREY_LEVELS = 84, 32
+MOST_WAITING = 8
+
+backbone = cache(lambda: dinov2(PATCHES))
+
+
+class Appearance:
+    """Gathers one film's features. DINOv2 runs on `pool`, while the caller goes on decoding and tracking."""
+
+    def __init__(self, pool: Executor) -> None:
+        self._pool, self._backbone = pool, backbone()
+        self._flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
+        self._flow.setFinestScale(0)
+        self._view = View()
+        self._previous: np.ndarray | None = None
+        self._waiting: deque[Future[np.ndarray]] = deque()
+        self._looked_at: list[int] = []
+        self._looks: list[np.ndarray] = []
+        self._motions: list[np.ndarray] = []
+
+    def add(self, picture: np.ndarray, people: list[Square], cut: bool) -> None:
+        self._view.follow(picture, people, cut)
+        if cut or not self._looked_at or len(self._motions) - self._looked_at[-1] == LOOK_EVERY:
+            self._looked_at.append(len(self._motions))
+            self._waiting.append(self._pool.submit(self._look, self._view.crop(picture, PATCHES * PATCH_PX)))
+        if len(self._waiting) > MOST_WAITING:
+            self._looks.append(self._waiting.popleft().result())
+        self._motions.append(self._motion(picture, picture if self._previous is None else self._previous))
+        self._previous = picture
+
+    def features(self) -> Features:
+        looks = np.array(self._looks + [look.result() for look in self._waiting])
+        held = looks.repeat(np.diff(self._looked_at, append=len(self._motions)), axis=0)
+        return Features(np.hstack([held, self._motions]), TIMELINE, EXTRACTOR)
+
+    def _look(self, close_up: np.ndarray) -> np.ndarray:
+        return np.array(self._backbone(close_up)[0][0], np.float16)
+
+    def _motion(self, picture: np.ndarray, previous: np.ndarray) -> np.ndarray:
+        """For each cell: flow across, flow down and change of brightness, each split into its two signs."""
+        now, before = (cv2.cvtColor(self._view.crop(x, FLOW_PX), cv2.COLOR_RGB2GRAY) for x in (picture, previous))
+        signed = np.dstack([self._flow.calc(now, before, None), (now.astype(np.float32) - before) / GREY_LEVELS])
+        cells = [cv2.resize(x.clip(0), (MOTION_CELLS,) * 2, interpolation=cv2.INTER_AREA) for x in (signed, -signed)]
+        return np.sqrt(np.dstack(cells)).ravel().astype(np.float16)
