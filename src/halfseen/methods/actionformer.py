@@ -1,0 +1,76 @@
+"""ActionFormer (Zhang, Wu and Li, ECCV 2022): a pyramid of local-attention transformer blocks."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from halfseen.nn.batch import Batch
+from halfseen.nn.detector import Shape
+from halfseen.nn.layers import ConvTower, DepthwiseConv, ScaledDropPath, halved, mlp
+from halfseen.nn.pyramid import BLOCK_STRIDES, WIDTH, Backbone, PyramidDetector
+
+HEADS, REACH = 4, 9
+CHUNK = 32  # queries that share one small attention problem
+
+
+class ActionFormer(PyramidDetector):
+    def __init__(self, shape: Shape, inputs: int | None = None) -> None:
+        super().__init__(shape, _Tower(WIDTH, WIDTH), _Tower(WIDTH, WIDTH))
+        embedding = ConvTower(inputs or shape.rgb_channels or shape.pose_channels, WIDTH)
+        self.backbone = Backbone(embedding, [_Block(stride) for stride in BLOCK_STRIDES])
+
+    def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
+        x = self.rgb(batch) if self.shape.rgb_channels else self.one_person(batch)[0]
+        return self.backbone(x, batch.mask), None
+
+
+class _Tower(ConvTower):
+    def forward(self, levels: list[Tensor], masks: list[Tensor]) -> list[Tensor]:  # type: ignore[override]
+        return list(map(super().forward, levels, masks))
+
+
+class _Projection(nn.Module):
+    def __init__(self, stride: int) -> None:
+        super().__init__()
+        self.conv = DepthwiseConv(WIDTH, bias=False, stride=stride)
+        self.norm, self.linear = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return self.linear(self.norm(self.conv(x, mask)))
+
+
+class _Block(nn.Module):
+    def __init__(self, stride: int) -> None:
+        super().__init__()
+        self.stride = stride
+        self.attention_norm, self.mlp_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
+        self.query, self.key, self.value = (_Projection(stride) for _ in range(3))
+        self.output, self.mlp = nn.Linear(WIDTH, WIDTH), mlp(WIDTH, 4 * WIDTH, WIDTH)
+        self.attention_path, self.mlp_path = ScaledDropPath(WIDTH), ScaledDropPath(WIDTH)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        normal = self.attention_norm(x)
+        query, key, value = self.query(normal, mask), self.key(normal, mask), self.value(normal, mask)
+        if self.stride == 2:
+            x, mask = halved(x, mask)
+        x = x + self.attention_path(self.output(local_attention(query, key, value, mask)))
+        return x + self.mlp_path(self.mlp(self.mlp_norm(x)))
+
+
+def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    """Each step attends to the real steps within `REACH`, in time and memory linear in the length."""
+    batch, steps, _ = query.shape
+    spare = -steps % CHUNK
+
+    def chunks(x: Tensor, margin: int) -> Tensor:
+        padded = F.pad(x, (0, 0, margin, margin + spare))
+        return padded.unfold(1, CHUNK + 2 * margin, CHUNK).transpose(2, 3).flatten(0, 1)
+
+    def heads(x: Tensor, margin: int) -> Tensor:
+        return chunks(x, margin).unflatten(-1, (HEADS, -1)).transpose(1, 2).contiguous()
+
+    band = torch.ones(CHUNK, CHUNK + 2 * REACH, dtype=torch.bool, device=mask.device).triu().tril(2 * REACH)
+    allowed = band & chunks(mask[..., None], REACH)[:, None, None, :, 0]
+    bias = torch.where(allowed, 0.0, -1e4).to(query.dtype)
+    attended = F.scaled_dot_product_attention(heads(query, 0), heads(key, REACH), heads(value, REACH), bias)
+    return attended.transpose(1, 2).reshape(batch, -1, WIDTH)[:, :steps]

@@ -1,0 +1,75 @@
+"""The default detector: an expert for looks, one for motion and one for pose, and a gate that weighs them.
+
+Each expert learns alone, so that none leans on another, and each is there to fall back on.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from halfseen.methods.halfseen import voting
+from halfseen.methods.halfseen.encoders import FeatureEncoder, PoseEncoder
+from halfseen.methods.halfseen.gate import Gate, Opinions
+from halfseen.methods.halfseen.unet import UNet
+from halfseen.nn.batch import Actions, Batch, Candidates, Output
+from halfseen.nn.body import over_time
+from halfseen.nn.detector import Detector, Shape
+from halfseen.nn.layers import masked
+
+WIDTH = 96
+LOOKS_DROPOUT, LOOKS_NOISE, MOTION_DROPOUT = 0.5, 1.0, 0.1
+REDUNDANT_CHANNELS = 384  # fewer channels repeat each other less, and get less dropout and noise
+BRIDGED_STEPS = 4  # an expert still has a say this far from the last step that it saw
+
+
+class Halfseen(Detector):
+    needs_rgb = False
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        levels = max(4, math.ceil(math.log2(shape.longest_steps)) - 1)
+        self.reach_steps = 8 * 2 ** (levels - 1)
+        self.features = nn.ModuleList()
+        if looks := shape.rgb_channels - shape.motion_channels:
+            share = min(1, looks / REDUNDANT_CHANNELS)
+            self.features.append(FeatureEncoder(0, looks, WIDTH, LOOKS_DROPOUT * share, LOOKS_NOISE * share**0.5))
+        if shape.motion_channels:
+            self.features.append(FeatureEncoder(looks, shape.motion_channels, WIDTH, MOTION_DROPOUT))
+        self.pose = PoseEncoder(shape, WIDTH) if shape.skeleton else None
+        count = len(self.features) + bool(self.pose)
+        self.experts = nn.ModuleList(UNet(WIDTH, levels) for _ in range(count))
+        self.class_heads = nn.ModuleList(voting.head(WIDTH, shape.classes) for _ in range(count))
+        self.gate = Gate(count, last_is_pose=bool(self.pose))
+
+    def observe(self, batch: Batch) -> None:
+        super().observe(batch)
+        if self.pose:
+            self.pose.observe(batch, self.body_frame)
+
+    def opinions(self, batch: Batch) -> Opinions:
+        rgb = self.rgb(batch)
+        encoded = [(encoder(rgb), batch.rgb_seen) for encoder in self.features]
+        confidence = torch.zeros_like(batch.mask, dtype=torch.float32)
+        if self.pose:
+            encoded.append(self.pose(batch, self.body_frame))
+            confidence = batch.confidence.mean(-1).amax(-1)
+        raw = [
+            head(expert(masked(x, seen), batch.mask)).float()
+            for (x, seen), expert, head in zip(encoded, self.experts, self.class_heads, strict=True)
+        ]
+        seen = torch.stack([seen for _, seen in encoded], -1).float()
+        return Opinions(
+            torch.stack(raw, -1), over_time(seen, (1,) * (2 * BRIDGED_STEPS + 1)) > 0, confidence, batch.mask
+        )
+
+    def forward(self, batch: Batch) -> Output:
+        return self.gate(self.opinions(batch))
+
+    def loss(self, output: Output, actions: list[Actions]) -> Tensor:
+        targets = voting.targets(actions, output)
+        return torch.stack([voting.loss(expert, targets) for expert in output.experts]).sum()
+
+    def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:
+        return voting.candidates(scores, spans)

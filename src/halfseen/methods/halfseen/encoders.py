@@ -1,0 +1,90 @@
+"""From each stream to its expert's input."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from halfseen.nn.batch import Batch
+from halfseen.nn.body import BodyFrame, over_time
+from halfseen.nn.detector import Shape
+from halfseen.nn.layers import Standardise, mlp
+
+NOISE_LASTS_STEPS = 8  # noise that changed at every step would simply be averaged away
+POSE_DROPOUT = 0.1
+FILLING = (0.0004, 0.02, 1.0, 0.02, 0.0004)  # a seen joint stays put; an unseen one comes from its neighbours in time
+FILLED_TRUST = (0.2, 0.4, 1.0, 0.4, 0.2)
+
+
+def _without_some_channels(x: Tensor, share: float, training: bool) -> Tensor:
+    return x * F.dropout(torch.ones_like(x[:, :1]), share) if training else x
+
+
+class FeatureEncoder(nn.Linear):
+    """Reads some of the RGB channels. Dropout and noise stop it from learning each clip by heart."""
+
+    def __init__(self, first: int, channels: int, width: int, dropout: float, noise: float = 0) -> None:
+        super().__init__(channels, width)
+        self.first, self.dropout, self.noise = first, dropout, noise
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        x = _without_some_channels(rgb.narrow(-1, self.first, self.in_features), self.dropout, self.training)
+        if self.training and self.noise:
+            noise = torch.randn_like(x[:, ::NOISE_LASTS_STEPS]).repeat_interleave(NOISE_LASTS_STEPS, 1)
+            x = x.add_(noise[:, : x.shape[1]], alpha=self.noise)
+        return super().forward(x)
+
+
+class PoseEncoder(nn.Module):
+    """Describes each person alike and keeps the strongest response, so their number and order do not matter."""
+
+    def __init__(self, shape: Shape, width: int) -> None:
+        super().__init__()
+        self.with_company = shape.people > 1
+        measures = shape.pose_channels * (3 + self.with_company) + 2 * shape.coordinates
+        self.standardise = Standardise(measures)
+        self.mlp = mlp(measures + shape.pose_channels // shape.coordinates, 2 * width, width)
+
+    def observe(self, batch: Batch, frame: BodyFrame) -> None:
+        values, trust, _ = self._measures(batch, frame)
+        self.standardise.observe(values[trust.any(-1)])
+
+    def forward(self, batch: Batch, frame: BodyFrame) -> tuple[Tensor, Tensor]:
+        """The encoding, and the steps at which somebody is seen."""
+        values, trust, confidence = self._measures(batch, frame)
+        values = _without_some_channels(self.standardise(values) * trust, POSE_DROPOUT, self.training)
+        people, seen = self.mlp(torch.cat([values, confidence], -1)), confidence.any(-1)
+        return people.masked_fill(~seen[..., None], -1e4).max(2).values, seen.any(-1)
+
+    def _measures(self, batch: Batch, frame: BodyFrame) -> tuple[Tensor, Tensor, Tensor]:
+        """Joints, bones, their speed, the body's speed and place, and the others' joints; and the trust in each."""
+        keypoints, confidence = _filled(batch)
+        joints, centre, size = frame(keypoints, confidence)
+        trust = confidence.sqrt()[..., None]
+        trust_twice, anybody = trust.minimum(_earlier(trust)), trust.amax(-2, keepdim=True)
+        parts = [
+            (joints, trust),
+            (joints - joints[..., frame.parents, :], trust.minimum(trust[..., frame.parents, :])),
+            (joints - _earlier(joints), trust_twice),
+            (((centre - _earlier(centre)) / size).clamp(-1, 1), trust_twice.amax(-2, keepdim=True)),
+            ((centre / size).clamp(-50, 50), anybody),
+        ]
+        if self.with_company:
+            own = confidence[..., None]
+            others = own.sum(2, keepdim=True) - own
+            theirs = ((keypoints * own).sum(2, keepdim=True) - keypoints * own) / others.clamp(min=1e-3)
+            parts.append((((theirs - centre) / size).clamp(-8, 8), others.clamp(0, 1) * anybody))
+        values = torch.cat([(value * (weight > 0)).flatten(3) for value, weight in parts], -1)
+        return values, torch.cat([weight.expand_as(value).flatten(3) for value, weight in parts], -1), confidence
+
+
+def _filled(batch: Batch) -> tuple[Tensor, Tensor]:
+    """Bridge brief losses of a joint, at no more than half confidence."""
+    confidence = batch.confidence
+    total = over_time(batch.keypoints * confidence[..., None], FILLING)
+    keypoints = total / over_time(confidence, FILLING).clamp(min=1e-9)[..., None]
+    trusted = torch.where(confidence > 0, confidence, over_time(confidence, FILLED_TRUST).clamp(max=0.5))
+    return keypoints, trusted * batch.mask[..., None, None]
+
+
+def _earlier(x: Tensor) -> Tensor:
+    return torch.cat([torch.zeros_like(x[:, :1]), x[:, :-1]], 1)

@@ -1,0 +1,105 @@
+"""ActionFormer's neck, heads, targets and loss (Zhang, Wu and Li 2022), which all the papers' detectors share."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from halfseen.nn.batch import Actions, Batch, Candidates, Output
+from halfseen.nn.detector import Detector, Shape
+from halfseen.nn.layers import Conv
+from halfseen.nn.losses import distance_iou, focal
+
+WIDTH, LEVELS = 512, 6
+BLOCK_STRIDES = (1, 1, 2, 2, 2, 2, 2)
+CENTRE_RADIUS = 1.5  # in level strides
+LEAST_SCORE, SHORTEST_STEPS = 0.001, 0.05
+BEST_PER_STEP = 2000 * LEVELS / 2304  # the published 2000 a level, for each 2304 steps
+
+
+class PyramidDetector(Detector):
+    """Subclasses supply `pyramid`, and two towers that map levels and their masks to levels."""
+
+    reach_steps = 576
+
+    def __init__(self, shape: Shape, class_tower: nn.Module, offset_tower: nn.Module) -> None:
+        super().__init__(shape)
+        self.neck = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(LEVELS))
+        self.class_tower, self.offset_tower = class_tower, offset_tower
+        self.class_head, self.offset_head = Conv(WIDTH, shape.classes), Conv(WIDTH, 2)
+        self.offset_scales = nn.Parameter(torch.ones(LEVELS))
+        nn.init.constant_(self.class_head.bias, -math.log(99))
+        nn.init.zeros_(self.offset_head.bias)
+        self.normaliser = 100.0
+
+    def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
+        """The levels, and the gate on pose if there is one."""
+        raise NotImplementedError
+
+    def forward(self, batch: Batch) -> Output:
+        levels, gate = self.pyramid(batch)
+        masks = level_masks(batch.mask)
+        levels = [norm(x) for norm, x in zip(self.neck, levels, strict=True)]
+        logits, offsets = (
+            torch.cat([head(x, mask) for x, mask in zip(tower(levels, masks), masks, strict=True)], 1).float()
+            for tower, head in ((self.class_tower, self.class_head), (self.offset_tower, self.offset_head))
+        )
+        steps = [torch.arange(0, batch.mask.shape[1], 2**level, device=logits.device) for level in range(LEVELS)]
+        level = torch.cat([torch.full_like(points, level) for level, points in enumerate(steps)])
+        offsets = (offsets * self.offset_scales[level, None]).relu() * 2 ** level[:, None]
+        return Output(logits, offsets[:, :, None], torch.cat(steps), 2**level, torch.cat(masks, 1), gate)
+
+    def loss(self, output: Output, actions: list[Actions]) -> Tensor:
+        pairs = [targets(output.steps, output.strides, sample, self.shape.classes) for sample in actions]
+        classes, offsets = (torch.stack(column) for column in zip(*pairs, strict=True))
+        positive = classes.any(-1) & output.mask
+        self.normaliser = 0.9 * self.normaliser + 0.1 * max(int(positive.sum()), 1)
+        naming = focal(output.logits[output.mask], classes[output.mask]).sum()
+        return (naming + distance_iou(output.offsets[positive][:, 0], offsets[positive]).sum()) / self.normaliser
+
+    def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:
+        points, classes = np.nonzero((scores > LEAST_SCORE) & (np.diff(spans)[..., 0] > SHORTEST_STEPS))
+        best = np.argsort(-scores[points, classes], kind="stable")[: round(BEST_PER_STEP * max(len(scores) / 2, 2304))]
+        return Candidates(spans[points[best], 0], classes[best], scores[points[best], classes[best]])
+
+
+def level_masks(mask: Tensor) -> list[Tensor]:
+    return [mask[:, :: 2**level] for level in range(LEVELS)]
+
+
+def targets(steps: Tensor, strides: Tensor, actions: Actions, class_count: int) -> tuple[Tensor, Tensor]:
+    """Each point's classes, multi-hot, and its distances to the ends of the shortest action it answers for."""
+    classes = torch.zeros(len(steps), class_count, device=steps.device)
+    if not len(actions.classes):
+        return classes, classes.new_zeros(len(steps), 2)
+    starts, ends = torch.as_tensor(actions.spans, dtype=torch.float32, device=steps.device).T
+    steps, strides = steps[:, None], strides[:, None]
+    distances = torch.stack([steps - starts, ends - steps], -1)
+    nearer, further = distances.aminmax(dim=-1)
+    central = (steps - (starts + ends) / 2).abs() < CENTRE_RADIUS * strides
+    # The levels answer for 0-4, 4-8, ..., 32-64 and 64 or more steps.
+    in_range = ((further >= 2 * strides) | (strides == 1)) & ((further <= 4 * strides) | (strides == strides.max()))
+    lengths = torch.where((nearer > 0) & central & in_range, ends - starts, torch.inf)
+    shortest, chosen = lengths.min(1, keepdim=True)
+    answered = ((lengths <= shortest + 1e-3) & lengths.isfinite()).float()
+    classes.index_add_(1, torch.as_tensor(actions.classes, device=steps.device), answered)
+    return classes.clamp(max=1), distances.take_along_dim(chosen[..., None], 1)[:, 0]
+
+
+class Backbone(nn.Module):
+    """An embedding, then seven blocks, of which the last six give the levels."""
+
+    def __init__(self, embedding: nn.Module, blocks: list[nn.Module]) -> None:
+        super().__init__()
+        self.embedding, self.blocks = embedding, nn.ModuleList(blocks)
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear) and layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+
+    def forward(self, x: Tensor, mask: Tensor) -> list[Tensor]:
+        x, levels = self.embedding(x, mask), []
+        for block, stride in zip(self.blocks, BLOCK_STRIDES, strict=True):
+            x, mask = block(x, mask), mask[:, ::stride]
+            levels.append(x)
+        return levels[-LEVELS:]
