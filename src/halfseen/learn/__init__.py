@@ -1,0 +1,1 @@
+"""Training, saved models and prediction."""

@@ -1,0 +1,137 @@
+"""Which stretches of footage count as labelled, and which of those are held out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from halfseen.core.errors import InputError, Problems
+from halfseen.core.segments import lengths, merged, overlap
+from halfseen.formats.labels import BACKGROUND, Labels
+from halfseen.perceive.inputs import Source
+
+END_SLACK_S = 0.5  # times are rounded, and features stop a window short of their video
+LEAST_UNKNOWN_S = 3.0
+FEWEST_TO_HOLD_OUT_WHOLE = 4
+
+
+@dataclass(frozen=True)
+class Stretch:
+    video: str
+    start_s: float
+    end_s: float
+    actions: pd.DataFrame  # timed from the start of the recording
+
+    @property
+    def length_s(self) -> float:
+        return self.end_s - self.start_s
+
+    def part(self, start_s: float, end_s: float) -> "Stretch":
+        inside = overlap(_spans(self.actions), np.array([start_s, end_s])) > 0
+        return replace(self, start_s=start_s, end_s=end_s, actions=self.actions[inside])
+
+
+def check_times(labels: Labels, sources: list[Source], problems: Problems) -> None:
+    rows, durations_s = labels.rows, {source.given.name: source.given.duration_s for source in sources}
+    limits_s = rows.video.map(durations_s).astype(float)
+    for row in rows[(rows.end > limits_s + END_SLACK_S) | (rows.start >= limits_s)].itertuples():
+        problems.append(
+            f"{labels.place(row.Index)} ({row.video}): {row.start:g} to {row.end:g} s runs past the recording's end "
+            f"at {durations_s[row.video]:.1f} s; correct the times, which are in seconds, or the input's rate"
+        )
+    for row in rows[rows.end == rows.start].itertuples():
+        problems.append(
+            f"{labels.place(row.Index)} ({row.video}): it starts and ends at {row.end:g} s; give it a length"
+        )
+    if labels.actions.empty:
+        problems.append(f"{labels.source}: no action is labelled; add at least one")
+
+
+def labelled_stretches(labels: Labels, durations_s: dict[str, float], whole: bool) -> list[Stretch]:
+    """Unless recordings count as `whole`, an unusually long stretch before the first label or after the last is left."""
+    busy = {video: merged(_spans(rows)) for video, rows in labels.actions.groupby("video")}
+    gaps_s = np.concatenate([spans[1:, 0] - spans[:-1, 1] for spans in busy.values()])
+    if not len(gaps_s):  # nothing shows how long people pause, so go by how long they act
+        gaps_s = np.array([max(4 * lengths(_spans(labels.actions)).max(), 10)])
+    long_s, margin_s = max(1.5 * np.quantile(gaps_s, 0.95), LEAST_UNKNOWN_S), np.median(gaps_s) / 2
+    stretches = []
+    for video, rows in labels.rows.groupby("video"):
+        duration_s, empty = durations_s[video], rows.label == BACKGROUND
+        known = [*_spans(rows[empty].fillna({"start": 0, "end": duration_s}))]
+        if whole:
+            known.append((0, duration_s))
+        elif video in busy:
+            first_s, last_s = busy[video][0, 0], busy[video][-1, 1]
+            start_s = first_s - margin_s if first_s > long_s else 0
+            known.append((start_s, last_s + margin_s if duration_s - last_s > long_s else duration_s))
+        everything = Stretch(video, 0, duration_s, rows[~empty].sort_values(["start", "end", "label"]))
+        stretches += [everything.part(*span) for span in merged(np.array(known).clip(0, duration_s))]
+    return stretches
+
+
+def groups_of(labels: Labels, column: str | None, problems: Problems) -> dict[str, str] | None:
+    """Each recording's subject or site."""
+    if column is None:
+        return None
+    heading = next((name for name in labels.rows if name.lower() == column.lower()), None)
+    if heading is None:
+        problems.append(f"{labels.source}: there is no column {column!r}; --group takes one of {list(labels.rows)}")
+        return None
+    groups = {}
+    for video, cells in labels.rows[heading].fillna("").astype(str).str.strip().groupby(labels.rows.video):
+        if len(values := sorted(set(cells) - {""})) == 1:
+            groups[video] = values[0]
+        else:
+            problems.append(f"{labels.place(cells.index[0])} ({video}): its {column} is {values}; give it just one")
+    return groups
+
+
+def held_out(
+    stretches: list[Stretch], share: float, groups: dict[str, str] | None, rng: np.random.Generator
+) -> tuple[list[Stretch], list[Stretch]]:
+    """Stretches to learn from and to check on: whole groups or recordings, or with few recordings, the end of each."""
+    if not share:
+        return stretches, []
+    with_actions = {stretch.video for stretch in stretches if len(stretch.actions)}
+    if groups:
+        if len({groups[video] for video in with_actions}) < 2:
+            raise InputError("every labelled action is in one group, so none can be held out; use --holdout 0")
+        return _by_group(stretches, share, groups, rng)
+    if len(with_actions) >= FEWEST_TO_HOLD_OUT_WHOLE:
+        kept, held = _by_group(stretches, share, {stretch.video: stretch.video for stretch in stretches}, rng)
+    else:
+        halves = [_by_time(stretch, share) for stretch in stretches]
+        kept, held = [half[0] for half in halves], [part for half in halves for part in half[1:]]
+    return (kept, held) if any(len(stretch.actions) for stretch in held) else (stretches, [])
+
+
+def _by_group(
+    stretches: list[Stretch], share: float, groups: dict[str, str], rng: np.random.Generator
+) -> tuple[list[Stretch], list[Stretch]]:
+    actions = pd.concat([stretch.actions for stretch in stretches])
+    counts = pd.crosstab(actions.video.map(groups).to_numpy(), actions.label.to_numpy())
+    chosen: list[str] = []
+    for group in rng.permutation(counts.index):
+        every_class_remains = counts.drop([*chosen, group]).sum().all()
+        if every_class_remains and len(chosen) < max(1, round(share * len(counts))):
+            chosen.append(group)
+    empty = sorted({groups[stretch.video] for stretch in stretches} - set(counts.index))
+    chosen += list(rng.permutation(empty)[: round(share * len(empty))])
+    return [s for s in stretches if groups[s.video] not in chosen], [s for s in stretches if groups[s.video] in chosen]
+
+
+def _by_time(stretch: Stretch, share: float) -> list[Stretch]:
+    """Cut between two actions, and not before every class has come up once."""
+    actions = stretch.actions
+    starts, reach = actions.start.to_numpy(), np.maximum.accumulate(actions.end.to_numpy())
+    classes_seen = (~actions.label.duplicated()).cumsum().to_numpy()
+    cuts = np.flatnonzero((starts[1:] >= reach[:-1]) & (classes_seen[:-1] == actions.label.nunique()))
+    if not len(cuts):
+        return [stretch]
+    cut = cuts[np.abs(cuts + 1 - (1 - share) * len(actions)).argmin()]
+    cut_s = (reach[cut] + starts[cut + 1]) / 2
+    return [stretch.part(stretch.start_s, cut_s), stretch.part(cut_s, stretch.end_s)]
+
+
+def _spans(rows: pd.DataFrame) -> np.ndarray:
+    return np.asarray(rows[["start", "end"]], float)
