@@ -1,0 +1,1 @@
+"""The whole job, on films that are drawn here."""

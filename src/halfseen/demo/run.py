@@ -1,0 +1,53 @@
+"""`demo`: draw films, train on most of them, and find the actions in the rest."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from halfseen.core.errors import InputError
+from halfseen.demo.films import draw_film
+from halfseen.formats import arrays, spreadsheet
+from halfseen.learn.train import train
+from halfseen.perceive.export import extract
+from halfseen.perceive.inputs import Place
+from halfseen.progress import progress, say
+from halfseen.report.plots import plot_timeline, save_figure
+from halfseen.scoring.detection import score
+
+FILMS = [*(f"shift_{number}" for number in range(1, 5)), "new_1", "new_2"]
+SEEN_ENOUGH = 0.7
+MARKER = ".halfseen-demo"
+
+
+def run_demo(output: Place = "halfseen-demo") -> dict[str, Any]:
+    """Leaves the films, their labels, a model, found.csv and timeline.png in `output`. Returns the scores."""
+    folder = Path(output)
+    if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
+        raise InputError(f"{folder}: it holds files that the demo might overwrite; choose a new folder with -o")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARKER).touch()
+    videos, drawn, rows = folder / "videos", {}, []
+    with progress("Drawing films", len(FILMS)) as advance:
+        for seed, name in enumerate(FILMS):
+            drawn[name], actions = draw_film(videos / f"{name}.mp4", seed)
+            rows += [(name, *action) for action in actions]
+            advance(1)
+    labels = pd.DataFrame(rows, columns=["video", "start", "end", "label"])
+    is_new = labels.video.str.startswith("new")
+    spreadsheet.write(labels[~is_new], folder / "train.csv")
+    spreadsheet.write(labels[is_new], folder / "test.csv")
+
+    pose, seen = None, extract(videos).somebody_found.mean()
+    say(f"The pose model finds the drawn worker in {seen:.0%} of steps.")
+    if seen < SEEN_ENOUGH:
+        say("That is too few, so the poses are taken from the drawing instead.")
+        pose = folder / "poses"
+        for name, poses in drawn.items():
+            arrays.write_poses(poses, pose / f"{name}.npz")
+    model = train(labels[~is_new], videos, pose=pose)
+    model.save(folder / "model")
+    found = model.predict(videos, pose=pose, only=labels[is_new])
+    spreadsheet.write(found, folder / "found.csv")
+    save_figure(plot_timeline(found, labels[is_new]), folder / "timeline.png")
+    return score(labels[is_new], found)

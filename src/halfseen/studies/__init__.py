@@ -1,0 +1,1 @@
+"""Experiments over models: stress and compare."""
