@@ -26,7 +26,7 @@ def draw_film(path: Path, seed: int, rounds: int = 2) -> tuple[Poses, list[tuple
 
     def picture(joints: np.ndarray, left_px: float) -> np.ndarray:
         canvas = room.copy()
-        _draw_worker(canvas, dict(zip(SKELETON.joints, joints[0], strict=True)), performance.height_px, **colours)
+        draw_worker(canvas, dict(zip(SKELETON.joints, joints[0], strict=True)), performance.height_px, **colours)
         _draw_cart(canvas, round(left_px))
         return canvas
 
@@ -46,7 +46,7 @@ def _room() -> np.ndarray:
     return room
 
 
-def _draw_worker(
+def draw_worker(
     canvas: np.ndarray, at: dict[str, np.ndarray], height_px: float, skin: tuple[int, ...], shirt: tuple[int, ...]
 ) -> None:
     def fixed(point: np.ndarray) -> list[int]:

@@ -1,0 +1,84 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import halfseen as hs
+from halfseen.formats.labels import read_labels
+from halfseen.learn.crops import cropped_batches
+from halfseen.learn.splices import Splicer
+from halfseen.learn.steps import Example, Steps
+from halfseen.learn.stretches import held_out, labelled_stretches
+from halfseen.nn.batch import Actions
+from halfseen.nn.detector import Shape
+from scenes import table
+
+CYCLES = [("a", start, start + 2, "x") for start in range(100, 140, 4)]
+
+
+def stretches(rows, whole=False):
+    labels = read_labels(table(*rows))
+    return labelled_stretches(labels, dict.fromkeys(labels.videos, 600), whole)
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ([], [("a", 99, 139)]),
+        ([("a", 2, 3, "x")], [("a", 0, 139)]),  # a short lead is background
+        ([("a", 300, 400, "background")], [("a", 99, 139), ("a", 300, 400)]),
+        ([("a", None, None, "background")], [("a", 0, 600)]),
+        ([("b", None, None, "background")], [("a", 99, 139), ("b", 0, 600)]),
+    ],
+)
+def test_what_counts_as_labelled(more, expected):
+    assert [(s.video, s.start_s, s.end_s) for s in stretches(CYCLES + more)] == expected
+
+
+def test_the_papers_take_whole_recordings():
+    assert [(s.start_s, s.end_s) for s in stretches(CYCLES, whole=True)] == [(0, 600)]
+
+
+def test_one_film_is_held_out_by_time_between_two_actions():
+    (kept,), (held,) = held_out(stretches(CYCLES), 0.2, None, np.random.default_rng(0))
+    assert (kept.end_s, len(kept.actions), held.start_s, len(held.actions)) == (131, 8, 131, 2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_group_stays_on_one_side_and_no_class_is_lost(seed):
+    rows = [(f"{person}{take}", 1, 2, "x") for person in "pqrs" for take in (1, 2)] + [("p1", 3, 4, "rare")]
+    groups = {video: video[0] for video, *_ in rows}
+    _, held = held_out(stretches(rows), 0.25, groups, np.random.default_rng(seed))
+    assert [stretch.video for stretch in held] in (["q1", "q2"], ["r1", "r2"], ["s1", "s2"])
+
+
+@pytest.mark.parametrize("batches", [cropped_batches, lambda examples, rng: Splicer(examples, Shape(2, 2), rng)])
+def test_labels_move_with_the_footage(batches):
+    spans = np.array([[start - 0.5, start + 11.5] for start in range(5, 280, 30)])
+    rgb, classes = np.zeros((300, 2), "f"), np.arange(len(spans)) % 2
+    for (start, end), label in zip(spans, classes, strict=True):
+        rgb[int(start) + 1 : int(end) + 1, label] = 1
+    steps = Steps(rgb, np.ones(300, bool), np.zeros((300, 1, 0, 2)), np.zeros((300, 1, 0)))
+    for batch in islice(batches([Example([steps], Actions(spans, classes))], np.random.default_rng(0)), 30):
+        for pieces, actions in batch:
+            shown = np.concatenate([piece.rgb for piece in pieces])
+            assert len(actions.spans)
+            for (start, end), label in zip(actions.spans, actions.classes, strict=True):
+                assert shown[int(np.ceil(start)) : int(np.ceil(end)), label].all()
+
+
+def test_all_faults_come_together_before_any_video_is_watched(film, tmp_path, monkeypatch):
+    monkeypatch.setenv("HALFSEEN_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "broken.mp4").write_text("not a film")
+    (tmp_path / "l.csv").write_text("video,start,end,label\nworkr,1,2,x\nworker,5,4,x\nworker,1,99,x\nbroken,1,2,x\n")
+    with pytest.raises(hs.InputError) as error:
+        hs.train(tmp_path / "l.csv", [film[0], tmp_path / "broken.mp4"])
+    assert len(error.value.problems) == 4
+    for words in ("line 2: no input is named 'workr' (did you mean 'worker'?)", "line 3", "line 4", "broken.mp4"):
+        assert words in str(error.value)
+    assert not (tmp_path / "cache").exists()
+
+
+def test_a_wrong_rate_is_caught(scene):
+    with pytest.raises(hs.InputError, match="check --features-rate"):
+        hs.train(scene.train, **scene.inputs | {"features_rate": 15})

@@ -1,0 +1,147 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import halfseen as hs
+from halfseen.core.errors import Problems
+from halfseen.core.recording import Poses
+from halfseen.core.skeleton import skeleton
+from halfseen.formats.video import probe, write_video
+from halfseen.perceive import cache, dinov2, extractor, weights
+from halfseen.perceive.identity import CHANNELS, LOOK_CHANNELS, TIMELINE
+from halfseen.perceive.inputs import Inputs
+from halfseen.perceive.occluders import Occluder, Occlusion
+from halfseen.perceive.recordings import recordings
+
+BLAZE, COCO = skeleton("blazepose33"), skeleton("coco17")
+
+
+def seen(path, streams=("rgb", "pose"), region=None):
+    (recording,) = recordings(Inputs(path, region=region).sources(Problems()), streams)
+    return recording
+
+
+def first_picture(path):
+    return next(probe(path).pictures(TIMELINE, range(1)))
+
+
+@pytest.fixture(scope="module")
+def passing(film, tmp_path_factory):
+    """Two drawn people, in different shirts, who walk past each other."""
+    from halfseen.demo.films import draw_worker
+
+    joints = dict(zip(COCO.joints, film[1].keypoints[0, 0] - (film[1].keypoints[0, 0, 0, 0], 0), strict=True))
+
+    def picture(x):
+        canvas = np.full((360, 640, 3), 220, np.uint8)
+        for place, shirt in ((x, (200, 40, 40)), (640 - x, (40, 60, 200))):
+            draw_worker(canvas, {k: v + np.array([place, 0]) for k, v in joints.items()}, 240, (224, 178, 148), shirt)
+        return canvas
+
+    path = tmp_path_factory.mktemp("passing") / "passing.mp4"
+    write_video(path, map(picture, np.r_[[120] * 30, np.linspace(120, 520, 75), [520] * 30]), 15)
+    return path
+
+
+@pytest.mark.parametrize(("int8", "least_cosine"), [(False, 0.995), (True, 0.97)])
+def test_dinov2_agrees_with_transformers(film, int8, least_cosine):
+    from transformers import AutoModel
+
+    picture = cv2.resize(first_picture(film[0]), (224, 224))
+    pixels = torch.tensor((picture - dinov2.MEAN) / dinov2.STD).float().permute(2, 0, 1)[None]
+    expected = AutoModel.from_pretrained(weights.DINOV2_REPOSITORY)(pixels).last_hidden_state[0, 0]
+    ours = torch.tensor(dinov2.dinov2(16, int8)(picture)[0][0])
+    assert torch.cosine_similarity(ours, expected, 0) > least_cosine
+
+
+def test_joints_land_on_the_drawn_ones(film):
+    path, drawn, _ = film
+    recording = seen(path)
+    assert recording.features.values.shape == (TIMELINE.count(recording.duration_s), CHANNELS)
+    drawn = drawn.on(TIMELINE, len(recording.poses.keypoints))
+    found = recording.poses.keypoints[:, 0, [BLAZE.joints.index(name) for name in COCO.joints]]
+    errors_px = np.linalg.norm(found - drawn.keypoints[:, 0], axis=-1)[drawn.confidence[:, 0].all(1)]
+    assert np.median(errors_px) < 8
+
+
+def test_people_keep_their_slots_as_they_pass(passing):
+    across = seen(passing, ["pose"]).poses.centres()[..., 0]
+    assert across.shape[1] == 2
+    assert sorted(across[14]) == pytest.approx([120, 520], abs=15)
+    assert across[-1] == pytest.approx(across[14, ::-1], abs=15)
+
+
+def test_a_region_keeps_to_its_own_person_in_the_whole_pictures_pixels(passing):
+    across = seen(passing, ["pose"], region="380,0,900,360").poses.centres()[:15, :, 0]
+    assert across[np.isfinite(across)] == pytest.approx(520, abs=15)
+    assert np.isfinite(across).sum() > 10
+
+
+def test_motion_has_a_direction_and_an_empty_room_has_nobody(tmp_path):
+    wall = cv2.resize(np.random.default_rng(0).integers(90, 150, (12, 16, 3), np.uint8), (320, 240))
+    write_video(tmp_path / "right.mp4", (np.roll(wall, 3 * step, 1) for step in range(30)), 15)
+    recording = seen(tmp_path / "right.mp4")
+    backwards_left, _, _, backwards_right, _, _ = recording.features.values[1:, LOOK_CHANNELS:].reshape(-1, 6).mean(0)
+    assert backwards_right > 1 > 0.1 > backwards_left
+    assert not recording.poses.confidence.any()
+
+
+def test_backs_are_found_and_furniture_is_not(shared):
+    somebody = seen(shared / "formats/video/one-by-one-person-detection.mp4", ["pose"]).poses.confidence.any((1, 2))
+    for empty_s, occupied_s in [((0, 5), (9, 17)), ((46, 48.5), (26, 42)), ((71, 73.5), (52, 66))]:
+        assert not somebody[slice(*map(TIMELINE.count, empty_s))].any()
+        assert somebody[slice(*map(TIMELINE.count, occupied_s))].all()
+
+
+def test_the_cache_follows_content_and_mends_itself(film, tmp_path, monkeypatch):
+    monkeypatch.setenv("HALFSEEN_CACHE", str(tmp_path / "cache"))
+    write_video(tmp_path / "a.mp4", [first_picture(film[0])] * 8, 15)
+    first = seen(tmp_path / "a.mp4").features.values.copy()
+    for path in cache.folder().glob("*.npy"):
+        path.write_bytes(path.read_bytes()[:200])
+    assert (seen(tmp_path / "a.mp4").features.values == first).all()
+
+    (tmp_path / "a.mp4").rename(tmp_path / "b.mp4")
+    write_video(tmp_path / "a.mp4", [255 - first_picture(film[0])] * 8, 15)
+    assert (seen(tmp_path / "a.mp4").features.values != first).any()
+    monkeypatch.delattr(extractor, "extract_film")
+    assert (seen(tmp_path / "b.mp4").features.values == first).all()
+
+
+def test_weights_are_verified_and_a_failed_fetch_says_what_to_do(tmp_path, monkeypatch):
+    for name, value in {"HALFSEEN_WEIGHTS": tmp_path, "PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(hs.InputError, match="pip download mediapipe"):
+        weights.weights(weights.POSE_DETECTOR)
+    (tmp_path / weights.POSE_DETECTOR).write_text("other weights")
+    with pytest.raises(hs.InputError, match="not the published weights"):
+        weights.weights(weights.POSE_DETECTOR)
+
+
+def test_openvino_loads_without_its_telemetry():
+    code = "import sys, halfseen.perceive.runtime; print([name for name in sys.modules if 'telemetry' in name])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("share", [0.1, 0.4, 0.7])
+def test_a_box_hides_its_share(share):
+    nobody = Poses(np.zeros((9, 1, 17, 2)), np.zeros((9, 1, 17)), TIMELINE, COCO)
+    covered = Occluder(Occlusion(0, share, whole_picture=True), nobody, 0)(np.ones((200, 300, 3), np.uint8), 0)
+    assert 1 - covered.mean() == pytest.approx(share, abs=0.01)
+
+
+def test_training_occluders_vary_repeat_and_fall_on_the_person(film):
+    blank = np.zeros((360, 480, 3), np.uint8)
+
+    def covered(seed):
+        return Occluder(Occlusion(seed), film[1], 0)(blank, 0).any(-1)
+
+    masks = np.array([covered(seed) for seed in range(40)])
+    assert (covered(3) == masks[3]).all()
+    assert len({mask.sum() for mask in masks}) > 35
+    x, y = film[1].keypoints[0, 0, 11].astype(int)
+    assert masks[:, y, x].mean() > 0.5 > masks[:, 0, 0].mean()

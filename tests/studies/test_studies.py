@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import halfseen as hs
+from halfseen.core.recording import Recording
+from halfseen.studies import compare as comparing
+from halfseen.studies.damage import KINDS
+from scenes import table
+
+
+@pytest.mark.parametrize(("kind", "fixed"), [("box-and-dropout", False), ("random-joints", True), ("limbs", True)])
+def test_joints_are_hidden_at_the_level(film, kind, fixed):
+    poses = film[1].keeping(np.True_)
+    poses.confidence[:] = 1
+    hidden = KINDS[kind].damage(Recording("a", 1, poses=poses), 0.4, np.random.default_rng(0)).poses.confidence == 0
+    assert hidden.mean() == pytest.approx(0.4, abs=0.03)
+    assert (hidden == hidden[0]).all() == fixed
+
+
+def test_stress_writes_a_table_and_a_plot(model, scene, tmp_path):
+    results = hs.stress(model, scene.test, **scene.inputs, kinds="limbs,rgb-lost", output=tmp_path)
+    assert results.level[results.kind == "limbs"].tolist() == [0, 0.1, 0.25, 0.4, 0.5, 0.7]
+    assert results.mean_mAP[0] == pytest.approx(
+        hs.score(scene.test, model.predict(**scene.inputs, only=scene.test, all=True))["mean_mAP"], abs=1e-4
+    )
+    assert (results.low <= results.mean_mAP).all() and (results.mean_mAP <= results.high).all()
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "stress.csv"), results)
+    assert (tmp_path / "stress.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_box_in_the_pixels_harms_a_pose_model(film):
+    labels = table(*(("worker", *action) for action in film[2]))
+    model = hs.train(labels, film[0], streams="pose", epochs=80, settings={"occluded_copies": 0})
+    accuracy = hs.stress(model, labels, film[0], kinds="box").mean_mAP
+    assert accuracy.iloc[0] > 0.9 > accuracy.iloc[-1]
+
+
+def test_compare_resumes_but_not_from_other_labels(scene, tmp_path, monkeypatch):
+    options = {**scene.inputs, "output": tmp_path, "methods": "halfseen:rgb,halfseen:pose", "epochs": 3, "seeds": 2}
+    first = hs.compare(scene.train, scene.test, **options, also=[scene.folder])
+    assert first.method.tolist() == ["halfseen:rgb"] * 2 + ["halfseen:pose"] * 2
+    assert first.mean_mAP[0] == first.mean_mAP[1] != first.mean_mAP[2]
+    assert first.wilcoxon_p.isna().tolist() == [True, True, False, False]
+    assert f"{100 * first.mean_mAP[2]:.1f}" in (tmp_path / "compare.md").read_text()
+
+    monkeypatch.setattr(comparing, "carry_out", lambda *_: pytest.fail("trained again"))
+    assert hs.compare(scene.train, scene.test, **options).mean_mAP.tolist() == first.mean_mAP[::2].tolist()
+    with pytest.raises(pytest.fail.Exception):
+        hs.compare(scene.train.assign(end=scene.train.end - 0.01), scene.test, **options)
+
+
+def test_compare_refuses_a_subject_on_both_sides(scene, tmp_path):
+    train, test = scene.train.assign(subject=scene.train.video), scene.test.assign(subject="a")
+    with pytest.raises(hs.InputError, match="share the subject 'a'"):
+        hs.compare(train, test, **scene.inputs, output=tmp_path, group="subject")
