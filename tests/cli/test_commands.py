@@ -7,7 +7,9 @@ import pytest
 
 
 def halfseen(*arguments, flags=()):
-    return subprocess.run([sys.executable, *flags, "-m", "halfseen", *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, *flags, "-m", "halfseen", *map(str, arguments)], capture_output=True, text=True
+    )
 
 
 def test_the_demo_and_then_each_command_on_what_it_leaves(tmp_path):
@@ -19,12 +21,16 @@ def test_the_demo_and_then_each_command_on_what_it_leaves(tmp_path):
     again = halfseen("predict", tmp_path / "model", tmp_path / "videos", "--only", tmp_path / "test.csv")
     assert again.stdout == (tmp_path / "found.csv").read_text()
     assert json.loads(halfseen("info", tmp_path / "videos/new_1.mp4", "--json").stdout)["width"] == 480
-    assert halfseen("trust", tmp_path / "model", tmp_path / "videos/new_1.mp4", "-o", tmp_path / "t.svg").returncode == 0
+    assert (
+        halfseen("trust", tmp_path / "model", tmp_path / "videos/new_1.mp4", "-o", tmp_path / "t.svg").returncode == 0
+    )
 
 
 def test_train_takes_settings_and_predict_spares_the_labels(scene, tmp_path):
     inputs, model = ("--pose", scene.folder / "poses"), tmp_path / "model"
-    trained = halfseen("train", scene.folder / "train.csv", *inputs, "-o", model, "--epochs=2", "--set", "weight_decay=0.1")
+    trained = halfseen(
+        "train", scene.folder / "train.csv", *inputs, "-o", model, "--epochs=2", "--set", "weight_decay=0.1"
+    )
     assert "with 40 actions of 4 class" in trained.stderr
     assert json.loads(halfseen("info", model, "--json").stdout)["settings"]["weight_decay"] == 0.1
     assert halfseen("predict", model, *inputs, "-o", scene.folder / "test.csv").returncode == 2

@@ -2,6 +2,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from scenes import table
 
 import halfseen as hs
 from halfseen.formats.labels import read_labels
@@ -11,7 +12,6 @@ from halfseen.learn.steps import Example, Steps
 from halfseen.learn.stretches import held_out, labelled_stretches
 from halfseen.nn.batch import Actions
 from halfseen.nn.detector import Shape
-from scenes import table
 
 CYCLES = [("a", start, start + 2, "x") for start in range(100, 140, 4)]
 
@@ -64,7 +64,7 @@ def test_labels_move_with_the_footage(batches):
             shown = np.concatenate([piece.rgb for piece in pieces])
             assert len(actions.spans)
             for (start, end), label in zip(actions.spans, actions.classes, strict=True):
-                assert shown[int(np.ceil(start)) : int(np.ceil(end)), label].all()
+                assert shown[int(np.ceil(start + 1e-6)) : int(np.ceil(end - 1e-6)), label].all()
 
 
 def test_all_faults_come_together_before_any_video_is_watched(film, tmp_path, monkeypatch):

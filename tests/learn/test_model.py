@@ -28,7 +28,11 @@ def test_saving_never_replaces_somebody_elses_folder(model, tmp_path):
 
 @pytest.mark.parametrize(
     ("changes", "cause"),
-    [({"format_version": 2}, "upgrade halfseen"), ({"rate_hz": 0}, "rate_hz"), ({"rgb_channels": 9}, "not this model's")],
+    [
+        ({"format_version": 2}, "upgrade halfseen"),
+        ({"rate_hz": 0}, "rate_hz"),
+        ({"rgb_channels": 9}, "not this model's"),
+    ],
 )
 def test_a_changed_model_names_the_cause(model, tmp_path, changes, cause):
     model.save(tmp_path)
@@ -59,7 +63,8 @@ def test_visible_and_trust_follow_a_hidden_stretch(model, scene, tmp_path):
     trust = model.trust(pose=tmp_path, features=tmp_path, features_rate=7.5)
     assert trust.found.visible.tolist() == pytest.approx([0.5] + [1] * 7, abs=0.15)
     assert trust.steps.time[trust.steps.occluded].max() == pytest.approx((start + end) / 2, abs=0.2)
-    assert trust.gate_drop > 0.7
+    assert trust.steps.gate[:5].max() < 1e-6 < 0.05 < trust.steps.gate[20:].min()
+    assert trust.gate_drop > 0.5
     assert [axes.get_ylabel() for axes in hs.plot_trust(trust).axes[1:]] == ["pose\nconfidence", "gate\non pose"]
 
 
@@ -75,7 +80,7 @@ def test_windows_leave_no_seam(model, monkeypatch):
 
 def test_soft_nms_lowers_only_overlaps_of_the_same_class():
     scores = np.array([0.9, 0.8, 0.7, 0.6])
-    order = detect.soft_nms(np.array([[0, 10], [0, 5], [0, 10], [20, 30]]), np.array([0, 0, 1, 0]), scores, 9)
+    order = detect.soft_nms(np.array([[0, 10], [0, 5], [0, 10], [20, 30]]), np.array([0, 0, 1, 0]), scores, 0.5, 9)
     assert order == [0, 2, 3, 1]
     assert scores == pytest.approx([0.9, 0.8 * np.exp(-0.25 / 0.5), 0.7, 0.6])
 

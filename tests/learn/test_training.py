@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scenes import RATE_HZ, save_features, table
 
 import halfseen as hs
 from halfseen.formats import arrays
-from scenes import RATE_HZ, save_features, table
 
 
 def f1(model, scene, **inputs):
@@ -31,7 +31,7 @@ def test_3d_poses_alone(scene, tmp_path):
         fields = dict(np.load(path))
         fields["keypoints"] = np.pad(fields["keypoints"] / (200, -200), [(0, 0)] * 3 + [(0, 1)], constant_values=3)
         np.savez(tmp_path / path.name, **fields)
-    assert f1(hs.train(scene.train, pose=tmp_path, epochs=150), scene, pose=tmp_path) > 0.9
+    assert f1(hs.train(scene.train, pose=tmp_path, epochs=350), scene, pose=tmp_path) > 0.9
 
 
 def test_brief_long_and_overlapping_actions_in_one_film_labelled_in_part(tmp_path):
@@ -42,7 +42,7 @@ def test_brief_long_and_overlapping_actions_in_one_film_labelled_in_part(tmp_pat
     save_features(tmp_path / "film.npy", rows, 3050, rng, classes=["long", "brief"])
     labels = table(*(("film", *row) for row in rows))
     inputs = {"features": tmp_path, "features_rate": RATE_HZ}
-    found = hs.train(labels[labels.start < 1900], **inputs, epochs=50).predict(**inputs)
+    found = hs.train(labels[labels.start < 1900], **inputs, epochs=100).predict(**inputs)
     by_class = hs.score(labels[labels.start > 1900], found[found.start > 1900])["AP_by_class"]
     assert by_class["long"]["0.7"] == 1
     assert by_class["brief"]["0.5"] > 0.85
@@ -51,7 +51,8 @@ def test_brief_long_and_overlapping_actions_in_one_film_labelled_in_part(tmp_pat
 def test_a_seed_repeats_and_leaves_the_callers_generator_alone(scene):
     state = torch.get_rng_state()
     first, again, other = (
-        hs.train(scene.train, **scene.inputs, epochs=4, seed=seed).predict(**scene.inputs, all=True) for seed in (1, 1, 2)
+        hs.train(scene.train, **scene.inputs, epochs=4, seed=seed).predict(**scene.inputs, all=True)
+        for seed in (1, 1, 2)
     )
     pd.testing.assert_frame_equal(first, again)
     assert not first.equals(other)
@@ -84,7 +85,7 @@ def test_videos_train_with_occluded_copies_and_exported_streams_give_the_same(fi
 
 
 def test_actions_go_to_whoever_acts_and_a_region_leaves_them_out(scene, tmp_path):
-    model = hs.train(scene.train, pose=scene.inputs["pose"], epochs=150)
+    model = hs.train(scene.train, pose=scene.inputs["pose"], epochs=350)
     poses = arrays.read_poses(scene.inputs["pose"] / "new1.npz")
     idle = np.broadcast_to(poses.keypoints[:1] + np.array([600, 0]), poses.keypoints.shape)
     keypoints = np.concatenate([idle, poses.keypoints], 1)

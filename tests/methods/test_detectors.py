@@ -50,7 +50,7 @@ def test_every_parameter_learns(name):
     actions = [Actions(np.array([[3.5, 9], [20, 60]]), np.array([0, 2])), Actions(np.zeros((0, 2)), np.zeros(0, int))]
     optimiser, learning = torch.optim.SGD(built.parameters(), 1e-3), set()
     for _ in range(3):  # layers behind one that starts at zero get their first gradient a step later
-        built.loss(built(batch), actions).backward()
+        built.loss(batch, actions).backward()
         learning |= {key for key, p in built.named_parameters() if p.grad is not None and p.grad.any()}
         optimiser.step()
     assert {key for key, _ in built.named_parameters()} - learning == set()

@@ -66,7 +66,7 @@ def test_calibration_recovers_a_known_distortion():
 
 
 def test_the_threshold_sits_in_the_middle_of_a_clear_gap():
-    assert best_threshold(np.array([0.9, 0.8, 0.4]), np.array([True, True, False]), 2) == pytest.approx(0.6, abs=0.011)
+    assert best_threshold(np.repeat([0.7, 0.3], 20), np.repeat([True, False], 20), 20) == pytest.approx(0.5, abs=0.011)
 
 
 def test_the_interval_spans_what_resampling_recordings_can_give():

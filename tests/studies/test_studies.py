@@ -1,18 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scenes import table
 
 import halfseen as hs
 from halfseen.core.recording import Recording
 from halfseen.studies import compare as comparing
 from halfseen.studies.damage import KINDS
-from scenes import table
 
 
 @pytest.mark.parametrize(("kind", "fixed"), [("box-and-dropout", False), ("random-joints", True), ("limbs", True)])
 def test_joints_are_hidden_at_the_level(film, kind, fixed):
-    poses = film[1].keeping(np.True_)
-    poses.confidence[:] = 1
+    poses = replace(film[1], confidence=np.ones_like(film[1].confidence))
     hidden = KINDS[kind].damage(Recording("a", 1, poses=poses), 0.4, np.random.default_rng(0)).poses.confidence == 0
     assert hidden.mean() == pytest.approx(0.4, abs=0.03)
     assert (hidden == hidden[0]).all() == fixed

@@ -16,6 +16,7 @@ from halfseen.report.plots import plot_timeline, save_figure
 from halfseen.scoring.detection import score
 
 FILMS = [*(f"shift_{number}" for number in range(1, 5)), "new_1", "new_2"]
+EPOCHS = 300  # fewer than the default, to keep the wait short
 SEEN_ENOUGH = 0.7
 MARKER = ".halfseen-demo"
 
@@ -45,7 +46,7 @@ def run_demo(output: Place = "halfseen-demo") -> dict[str, Any]:
         pose = folder / "poses"
         for name, poses in drawn.items():
             arrays.write_poses(poses, pose / f"{name}.npz")
-    model = train(labels[~is_new], videos, pose=pose)
+    model = train(labels[~is_new], videos, pose=pose, epochs=EPOCHS, settings={"occluded_copies": 2})
     model.save(folder / "model")
     found = model.predict(videos, pose=pose, only=labels[is_new])
     spreadsheet.write(found, folder / "found.csv")

@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path, PureWindowsPath
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 from halfseen.core.errors import InputError, Problems
 from halfseen.formats import VIDEO_SUFFIXES, activitynet, spreadsheet
 
-TableSource = str | PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 BACKGROUND = "background"
 HEADINGS = {

@@ -13,8 +13,8 @@ from halfseen.nn.batch import Batch, Candidates
 from halfseen.nn.detector import Detector
 
 WINDOW_STEPS = 2304
-SOFT_NMS_SIGMA, LEAST_SCORE = 0.5, 0.001
-KEPT_PER_WINDOW = 200
+LEAST_SCORE = 0.001
+KEPT, KEPT_PER_STEPS = 200, 576  # the published cap, for each so many steps
 DUPLICATE_SHARE = 0.5
 
 
@@ -49,13 +49,15 @@ def detect(network: Detector, steps: Steps) -> Candidates:
     found = network.candidates(*at_points(network, steps)[:2])
     spans, scores = found.spans.clip(0, len(steps)), found.scores.astype(float)
     scores[lengths(spans) <= 0] = 0
-    order = np.array(soft_nms(spans, found.classes, scores, KEPT_PER_WINDOW * math.ceil(len(steps) / 576)), int)
+    most = KEPT * math.ceil(len(steps) / KEPT_PER_STEPS)
+    order = np.array(soft_nms(spans, found.classes, scores, network.soft_nms_sigma, most), int)
     return Candidates(spans[order], found.classes[order], scores[order])
 
 
-def soft_nms(spans: np.ndarray, classes: np.ndarray, scores: np.ndarray, most: int) -> list[int]:
+def soft_nms(spans: np.ndarray, classes: np.ndarray, scores: np.ndarray, sigma: float, most: int) -> list[int]:
     """Take the best, lower the `scores` of its class by their overlap with it, and repeat (Bodla et al. 2017)."""
-    index, taken, order = SpanIndex(spans), np.zeros(len(spans), bool), []
+    index, taken = SpanIndex(spans), np.zeros(len(spans), bool)
+    order: list[int] = []
     queue = sorted(zip((-scores).tolist(), range(len(scores)), strict=True))
     while queue and len(order) < most and -queue[0][0] >= LEAST_SCORE:
         queued_score, best = heapq.heappop(queue)
@@ -66,7 +68,7 @@ def soft_nms(spans: np.ndarray, classes: np.ndarray, scores: np.ndarray, most: i
         order.append(best)
         near = index.near(*spans[best])
         near = near[(classes[near] == classes[best]) & ~taken[near]]
-        scores[near] *= np.exp(-(tiou(spans[best], spans[near]) ** 2) / SOFT_NMS_SIGMA)
+        scores[near] *= np.exp(-(tiou(spans[best], spans[near]) ** 2) / sigma)
     return order
 
 

@@ -26,13 +26,13 @@ def device_named(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
+def mixed_precision(network: Detector) -> torch.autocast:
     """bf16 where the hardware multiplies in it. Emulated, it is slower than fp32."""
-    if device.type == "cuda":
+    if network.device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(network.device.type, torch.bfloat16, enabled=native and network.gains_from_bf16)
 
 
 class Trainer(Generic[Network]):
@@ -53,13 +53,12 @@ class Trainer(Generic[Network]):
         )
 
     def run(self, batches: Iterable[list[Sample]], until: int, advance: Callable[[float], None]) -> None:
-        device = self.network.device
         for samples in islice(batches, until - self.done):
-            batch = batch_of([pieces for pieces, _ in samples], device, PADDING_MULTIPLE)
-            with mixed_precision(device):
-                output = self.network(batch)
+            batch = batch_of([pieces for pieces, _ in samples], self.network.device, PADDING_MULTIPLE)
+            with mixed_precision(self.network):
+                loss = self.network.loss(batch, [actions for _, actions in samples])
             self._optimiser.zero_grad()
-            self.network.loss(output, [actions for _, actions in samples]).backward()
+            loss.backward()
             if not torch.nn.utils.clip_grad_norm_(self._learned, 1.0, foreach=True).isfinite():
                 raise InputError(f"training diverged at learning_rate={self._peak_rate:g}; set a lower one")
             for group in self._optimiser.param_groups:

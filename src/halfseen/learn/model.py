@@ -28,7 +28,7 @@ from halfseen.methods import method_named
 from halfseen.nn.batch import Candidates
 from halfseen.nn.detector import Detector, Shape
 from halfseen.perceive import identity
-from halfseen.perceive.inputs import Inputs, Place, Places, Source
+from halfseen.perceive.inputs import FLAGS, Inputs, Place, Places, Source
 from halfseen.perceive.recordings import recordings
 from halfseen.progress import progress
 from halfseen.scoring.calibration import calibrated
@@ -110,7 +110,7 @@ class Model:
         for source in sources:
             self.signature.check(source, "the model learned from", problems)
             lacking = set(card.streams) - source.streams
-            remedy = f"give the video, or {' and '.join({'rgb': '--features', 'pose': '--pose'}[s] for s in sorted(lacking))}"
+            remedy = f"give the video, or {' and '.join(FLAGS[stream] for stream in sorted(lacking))}"
             if lacking == set(card.streams) or ("rgb" in lacking and self.network.needs_rgb):
                 problems.append(f"{source.given.name}: the model needs {' and '.join(sorted(lacking))}; {remedy}")
             elif lacking:

@@ -16,10 +16,10 @@ from halfseen.learn.signature import Signature
 from halfseen.learn.stretches import Stretch, check_times, groups_of, held_out, labelled_stretches
 from halfseen.methods import Method, method_named
 from halfseen.perceive.identity import TIMELINE
-from halfseen.perceive.inputs import Inputs, Source
+from halfseen.perceive.inputs import FLAGS, Inputs, Source
 
 STEPS_IN_A_SHORT_ACTION = 8
-UNTUNED_THRESHOLD = 0.4
+UNTUNED_THRESHOLD = 0.3
 OVERLAP_SHARE = 0.25  # of the shorter action; less is a sloppy boundary
 
 
@@ -97,9 +97,8 @@ def _streams(
             raise InputError(f"{name} cannot use the streams {wanted!r}; it takes {options}")
     for source in sources:
         for stream in sorted(set(streams) - source.streams):
-            flag = {"rgb": "--features", "pose": "--pose"}[stream]
             problems.append(
-                f"{source.given.name}: it has no {stream}; give its video or its {flag} file, or change --streams"
+                f"{source.given.name}: it has no {stream}; give its video or {FLAGS[stream]}, or change --streams"
             )
     return streams
 

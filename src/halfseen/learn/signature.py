@@ -35,7 +35,8 @@ class Signature:
                 )
         if self.layout and theirs.layout and self._poses() != theirs._poses():
             problems.append(
-                f"{name}: it has {theirs._poses()}, but {owner} {self._poses()}; give that kind with --pose, or train on these"
+                f"{name}: it has {theirs._poses()}, but {owner} {self._poses()}; "
+                "give that kind with --pose, or train on these"
             )
 
     def _features(self) -> str:

@@ -14,7 +14,7 @@ from halfseen.nn.detector import Shape
 BATCH_STEPS, SHORTEST_WINDOW, WINDOW_IN_ACTIONS = 1024, 128, 2.5
 LOG_STRETCH = 0.25
 # The chance of each thing, for a window or for a piece.
-SPLICED, CLEAR, ACCOMPANIED = 0.7, 0.3, 0.3
+SPLICED, CLEAR, ACCOMPANIED = 0.7, 0.5, 0.3
 
 
 class Splicer:

@@ -72,7 +72,7 @@ def batch_of(samples: Sequence[Sequence[Steps]], device: torch.device, multiple:
         start = 0
         for piece in pieces:
             at, slots = np.s_[row, start : start + len(piece)], piece.people()
-            rgb[at], rgb_seen[at] = torch.from_numpy(np.require(piece.rgb, requirements="CW")), piece.rgb_seen
+            rgb[at], rgb_seen[at] = torch.from_numpy(np.require(piece.rgb, requirements=["C", "W"])), piece.rgb_seen
             keypoints[at][:, : len(slots)] = piece.keypoints[:, slots]
             confidence[at][:, : len(slots)] = piece.confidence[:, slots]
             start += len(piece)

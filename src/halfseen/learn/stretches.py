@@ -48,7 +48,7 @@ def check_times(labels: Labels, sources: list[Source], problems: Problems) -> No
 
 
 def labelled_stretches(labels: Labels, durations_s: dict[str, float], whole: bool) -> list[Stretch]:
-    """Unless recordings count as `whole`, an unusually long stretch before the first label or after the last is left."""
+    """Unless recordings count as `whole`, a long stretch before the first label or after the last is left out."""
     busy = {video: merged(_spans(rows)) for video, rows in labels.actions.groupby("video")}
     gaps_s = np.concatenate([spans[1:, 0] - spans[:-1, 1] for spans in busy.values()])
     if not len(gaps_s):  # nothing shows how long people pause, so go by how long they act

@@ -112,9 +112,7 @@ def _say_what_is_labelled(planned: Plan) -> None:
         own = [stretch for stretch in stretches if stretch.video == name]
         if sum(stretch.length_s for stretch in own) < source.given.duration_s - 1e-3:
             parts = ", ".join(f"{stretch.start_s:.1f} to {stretch.end_s:.1f} s" for stretch in own)
-            say(
-                f"  {name}: {parts} of {source.given.duration_s:.1f} s. The rest is unknown; a `background` row adds it."
-            )
+            say(f"  {name}: {parts} of {source.given.duration_s:.1f} s. The rest is unknown, not background.")
     if planned.held:
         parts = ", ".join(f"{s.video} from {s.start_s:.1f} s" if s.start_s else s.video for s in planned.held)
         say(f"Holding out {parts}, to choose the threshold.")

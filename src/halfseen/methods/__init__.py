@@ -16,7 +16,7 @@ from halfseen.nn.detector import Detector, Shape
 RGB, POSE, BOTH = ("rgb",), ("pose",), ("rgb", "pose")
 
 
-class Settings(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
+class Settings(BaseModel, extra="forbid", allow_inf_nan=False):
     """What `--set` may change."""
 
     learning_rate: float = Field(gt=0)

@@ -20,6 +20,8 @@ class DyFADet(PyramidDetector):
 
     def __init__(self, shape: Shape, inputs: int | None = None) -> None:
         super().__init__(shape, DyHead(), DyHead())
+        # DyHead's outputs start much alike at every step, so from a bias of 0 the offsets' ReLU can be dead everywhere.
+        nn.init.constant_(self.offset_head.bias, 2.0)
         embedding = ConvTower(inputs or shape.rgb_channels + shape.pose_channels, WIDTH)
         self.backbone = Backbone(embedding, [DynE(stride) for stride in BLOCK_STRIDES])
 

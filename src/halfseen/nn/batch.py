@@ -1,6 +1,6 @@
 """What goes into a detector, and what comes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
@@ -41,4 +41,3 @@ class Output:
     strides: Tensor  # points
     mask: Tensor  # batch x points
     gate: Tensor | None = None  # batch x steps: the weight given to pose, from 0 to 1
-    experts: list["Output"] = field(default_factory=list)  # what each stream would say alone

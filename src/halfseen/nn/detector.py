@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from halfseen.core.skeleton import Skeleton
-from halfseen.nn.batch import Actions, Batch, Candidates, Output
+from halfseen.nn.batch import Actions, Batch, Candidates
 from halfseen.nn.body import BodyFrame, clearest_person
 from halfseen.nn.layers import Standardise, masked
 
@@ -30,6 +30,8 @@ class Shape:
 
 
 class Detector(nn.Module):
+    gains_from_bf16 = True
+    soft_nms_sigma = 0.5
     needs_rgb = True  # whether a model that learned from RGB is lost without it
     reach_steps: int  # context to give each side of a window, a multiple of its coarsest stride
 
@@ -60,7 +62,7 @@ class Detector(nn.Module):
         """Batch x steps: the attention that each step's pose receives, where the method has such a thing."""
         return None
 
-    def loss(self, output: Output, actions: list[Actions]) -> Tensor:
+    def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
         raise NotImplementedError
 
     def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:

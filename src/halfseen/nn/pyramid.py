@@ -50,7 +50,8 @@ class PyramidDetector(Detector):
         offsets = (offsets * self.offset_scales[level, None]).relu() * 2 ** level[:, None]
         return Output(logits, offsets[:, :, None], torch.cat(steps), 2**level, torch.cat(masks, 1), gate)
 
-    def loss(self, output: Output, actions: list[Actions]) -> Tensor:
+    def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
+        output = self(batch)
         pairs = [targets(output.steps, output.strides, sample, self.shape.classes) for sample in actions]
         classes, offsets = (torch.stack(column) for column in zip(*pairs, strict=True))
         positive = classes.any(-1) & output.mask

@@ -47,7 +47,7 @@ def dinov2(patches: int, int8: bool = INT8_PAYS) -> Network:
 
 
 def _rotation() -> np.ndarray:
-    """A rotation that layer norm cannot tell from none. It spreads DINOv2's few huge channels, which int8 would blur."""
+    """A rotation that commutes with layer norm. It spreads out DINOv2's few huge channels, so that int8 fits all."""
     rng = np.random.default_rng(0)
     bases = [np.linalg.qr(np.c_[np.ones(WIDTH), rng.normal(size=(WIDTH, WIDTH - 1))])[0] for _ in range(2)]
     return np.asarray(bases[0] @ bases[1].T, np.float32)

@@ -24,6 +24,6 @@ def extract(
         if output is not None:
             arrays.write_poses(recording.poses, Path(output, "poses", f"{recording.name}.npz"))
             arrays.write_features(recording.features, Path(output, "features", f"{recording.name}.npy"))
-        seen = recording.poses.confidence.any(2)
+        seen = recording.poses.confidence.max(2) > 0
         rows.append((recording.name, recording.duration_s, seen.any(0).sum(), seen.any(1).mean()))
     return pd.DataFrame(rows, columns=["video", "seconds", "people", "somebody_found"]).round(3)

@@ -45,4 +45,4 @@ def extract_film(
     slots = max(tracker.slots_used, 1)
     keypoints = ((keypoints[:, :slots] + (left, top)) / scale).astype(np.float32)
     poses = Poses(keypoints, confidence[:, :slots], TIMELINE, skeleton(LAYOUT))
-    return poses.keeping(np.True_), appearance.features() if appearance else None
+    return poses, appearance.features() if appearance else None

@@ -19,6 +19,7 @@ from halfseen.formats.video import Video, probe
 Place = str | os.PathLike[str]
 Places = Place | Iterable[Place] | None
 
+FLAGS = {"rgb": "--features", "pose": "--pose"}  # how a user brings each stream
 SLACK_S, SLACK_SHARE = 2.0, 0.05  # how far one recording's streams may differ in length
 
 

@@ -109,5 +109,5 @@ def _texture(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
         case _:
             side = round(min(picture.shape[:2]) * rng.uniform(0.25, 0.8))
             top, left = rng.integers(0, np.array(picture.shape[:2]) - side + 1)
-            texture = np.rot90(picture[top : top + side, left : left + side, rng.permutation(3)], rng.integers(4))
+            texture = np.rot90(picture[top : top + side, left : left + side, rng.permutation(3)], int(rng.integers(4)))
     return np.ascontiguousarray(texture.clip(0, 255), np.uint8)

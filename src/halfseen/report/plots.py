@@ -1,6 +1,7 @@
 """Figures: actions over time, trust, and accuracy under occlusion."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
@@ -88,7 +89,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 def _draw_lanes(axes: Axes, lanes: dict[str, pd.DataFrame]) -> None:
     classes = sorted({label for rows in lanes.values() for label in rows.label})
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         label: {"facecolor": COLOURS[i % len(COLOURS)], "hatch": HATCHES[i // len(COLOURS) % len(HATCHES)]}
         for i, label in enumerate(classes)
     }

@@ -3,7 +3,7 @@
 import numpy as np
 
 UNCHANGED = (1.0, 0.0)
-CUTS = np.linspace(0.05, 0.95, 91)
+CUTS = np.linspace(0.05, 0.75, 71)  # for calibrated scores, the best cut is half the best F1
 
 
 def calibrated(scores: np.ndarray, slope: float, shift: float) -> np.ndarray:
@@ -22,9 +22,9 @@ def fit_calibration(scores: np.ndarray, right: np.ndarray) -> tuple[float, float
 
 
 def best_threshold(scores: np.ndarray, right: np.ndarray, actions: int) -> float:
-    """The middle of the cuts that are within a point of the best F1, since the very best is mostly luck."""
+    """The middle of the cuts that are within one action of the best F1, since the very best is mostly luck."""
     f1 = np.array([2 * right[scores >= cut].sum() / (actions + (scores >= cut).sum()) for cut in CUTS])
-    near_best = CUTS[f1 >= f1.max() - 0.01]
+    near_best = CUTS[f1 >= f1.max() - 1 / actions]
     return round(float(near_best[len(near_best) // 2]), 2)
 
 

@@ -112,7 +112,7 @@ def _check_apart(train: Labels, test: Labels, group: str | None, problems: Probl
 
 def _trained(name: str, planned: Plan, epochs: int | None, device: str, folder: Path) -> Model:
     """The folder's name covers all that decides the model, so a changed label or input is never resumed from."""
-    parts = [
+    parts: list[object] = [
         planned.card,
         epochs,
         *((s.video, s.start_s, s.end_s, s.actions.to_csv(index=False)) for s in planned.stretches),

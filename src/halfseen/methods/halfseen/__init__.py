@@ -4,6 +4,7 @@ Each expert learns alone, so that none leans on another, and each is there to fa
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -19,12 +20,15 @@ from halfseen.nn.detector import Detector, Shape
 from halfseen.nn.layers import masked
 
 WIDTH = 96
+MOST_BLENDED = 0.5
 LOOKS_DROPOUT, LOOKS_NOISE, MOTION_DROPOUT = 0.5, 1.0, 0.1
 REDUNDANT_CHANNELS = 384  # fewer channels repeat each other less, and get less dropout and noise
 BRIDGED_STEPS = 4  # an expert still has a say this far from the last step that it saw
 
 
 class Halfseen(Detector):
+    gains_from_bf16 = False  # its matrices are too small
+    soft_nms_sigma = 0.5 / voting.ROOT
     needs_rgb = False
 
     def __init__(self, shape: Shape) -> None:
@@ -49,27 +53,38 @@ class Halfseen(Detector):
             self.pose.observe(batch, self.body_frame)
 
     def opinions(self, batch: Batch) -> Opinions:
-        rgb = self.rgb(batch)
-        encoded = [(encoder(rgb), batch.rgb_seen) for encoder in self.features]
-        confidence = torch.zeros_like(batch.mask, dtype=torch.float32)
-        if self.pose:
-            encoded.append(self.pose(batch, self.body_frame))
-            confidence = batch.confidence.mean(-1).amax(-1)
-        raw = [
-            head(expert(masked(x, seen), batch.mask)).float()
-            for (x, seen), expert, head in zip(encoded, self.experts, self.class_heads, strict=True)
-        ]
-        seen = torch.stack([seen for _, seen in encoded], -1).float()
-        return Opinions(
-            torch.stack(raw, -1), over_time(seen, (1,) * (2 * BRIDGED_STEPS + 1)) > 0, confidence, batch.mask
-        )
+        encoded, seen = zip(*self._encoded(batch), strict=True)
+        present = over_time(torch.stack(seen, -1).float(), (1,) * (2 * BRIDGED_STEPS + 1)) > 0
+        confidence = batch.confidence.mean(-1).amax(-1) if self.pose else batch.mask.float()
+        return Opinions(torch.stack(self._raw(encoded, batch.mask), -1), present, confidence, batch.mask)
 
     def forward(self, batch: Batch) -> Output:
         return self.gate(self.opinions(batch))
 
-    def loss(self, output: Output, actions: list[Actions]) -> Tensor:
-        targets = voting.targets(actions, output)
-        return torch.stack([voting.loss(expert, targets) for expert in output.experts]).sum()
+    def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
+        """Each window is blended with a little of its neighbour in the batch (mixup), and so are its classes."""
+        shares = MOST_BLENDED * torch.rand(len(actions), 1, 1, device=self.device) * batch.mask.roll(1, 0)[..., None]
+
+        def blended(x: Tensor) -> Tensor:
+            return x + shares * (x.roll(1, 0) - x)
+
+        raws = self._raw([blended(x) for x, _ in self._encoded(batch)], batch.mask)
+        outputs = [voting.output(raw, batch.mask) for raw in raws]
+        targets = voting.targets(actions, outputs[0])
+        targets = targets._replace(inside=blended(targets.inside))
+        return torch.stack([voting.loss(output, targets) for output in outputs]).sum()
 
     def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:
         return voting.candidates(scores, spans)
+
+    def _encoded(self, batch: Batch) -> list[tuple[Tensor, Tensor]]:
+        """Each expert's input, and the steps at which its stream is seen."""
+        rgb = self.rgb(batch)
+        encoded = [(encoder(rgb), batch.rgb_seen) for encoder in self.features]
+        if self.pose:
+            encoded.append(self.pose(batch, self.body_frame))
+        return [(masked(x, seen), seen) for x, seen in encoded]
+
+    def _raw(self, encoded: Sequence[Tensor], mask: Tensor) -> list[Tensor]:
+        layers = zip(encoded, self.experts, self.class_heads, strict=True)
+        return [head(expert(x, mask)).float() for x, expert, head in layers]

@@ -35,9 +35,8 @@ class Gate(nn.Module):
         self.register_buffer("weights", self._untuned(experts))
 
     def forward(self, opinions: Opinions) -> Output:
-        experts = [voting.output(raw, opinions.mask) for raw in opinions.raw.unbind(-1)]
         raw, shares = _weighed(opinions, self.weights)
-        return voting.output(raw, opinions.mask, shares[..., -1] if self.last_is_pose else None, experts)
+        return voting.output(raw, opinions.mask, shares[..., -1] if self.last_is_pose else None)
 
     def fit(self, opinions: Opinions, actions: list[Actions]) -> None:
         untuned = self._untuned(self.weights.shape[-1]).to(self.weights)

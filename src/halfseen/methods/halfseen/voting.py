@@ -16,7 +16,8 @@ from halfseen.nn.batch import Actions, Candidates, Output
 from halfseen.nn.losses import distance_iou
 
 USUAL_STEPS = 12  # a step of an action this long weighs as much as a step of background
-LEAST_SCORE = 0.005
+LEAST_SCORE = 0.002
+ROOT = 3  # support is a mean of cube roots, so that broad agreement outweighs a few loud steps
 TIMING_WEIGHT = 2.0
 
 
@@ -35,12 +36,12 @@ def head(width: int, classes: int) -> nn.Linear:
     return layer
 
 
-def output(raw: Tensor, mask: Tensor, gate: Tensor | None = None, experts: list[Output] | None = None) -> Output:
+def output(raw: Tensor, mask: Tensor, gate: Tensor | None = None) -> Output:
     classes = raw.shape[-1] // 3
     logs = raw[..., classes:].unflatten(-1, (-1, 2))
     offsets = (logs[:, :, :-1] + logs[:, :, -1:]).clamp(max=10).exp() * USUAL_STEPS / 2
     steps = torch.arange(raw.shape[1], device=raw.device)
-    return Output(raw[..., :classes], offsets, steps, torch.ones_like(steps), mask, gate, experts or [])
+    return Output(raw[..., :classes], offsets, steps, torch.ones_like(steps), mask, gate)
 
 
 def targets(actions: list[Actions], like: Output) -> Targets:
@@ -70,17 +71,17 @@ def loss(output: Output, targets: Targets) -> Tensor:
 
 def candidates(scores: np.ndarray, spans: np.ndarray) -> Candidates:
     """Each locally best step proposes a span, the steps inside refine it, and its score is their mean support."""
-    steps = np.arange(len(scores))[:, None]
+    steps, voices = np.arange(len(scores))[:, None], scores ** (1 / ROOT)
     back, on = steps - spans[..., 0], spans[..., 1] - steps
-    votes = scores * np.sqrt(np.minimum(back, on) / np.maximum(back, on))
+    votes = voices * np.sqrt(np.minimum(back, on) / np.maximum(back, on))
     padded = np.pad(votes, ((1, 1), (0, 0)))
     points, classes = np.nonzero((votes >= padded[:-2]) & (votes > padded[2:]) & (scores > LEAST_SCORE))
     found, support = spans[points, classes], np.zeros(len(points))
-    for index, (point, label) in enumerate(zip(points, classes, strict=True)):
+    for index, (point, label) in enumerate(zip(points.tolist(), classes.tolist(), strict=True)):
         for _ in range(2):
             start, end = found[index]
             voters = np.s_[max(min(int(start) + 1, point), 0) : max(int(end), point) + 1, label]
             agreement = tiou(found[index], spans[voters])
-            found[index] = np.average(spans[voters], 0, scores[voters] * agreement**2 + 1e-12)
-        support[index] = (scores[voters] * agreement).mean()
+            found[index] = np.average(spans[voters], 0, voices[voters] * agreement**2 + 1e-12)
+        support[index] = (voices[voters] * agreement).mean() ** ROOT
     return Candidates(found, classes, support)
