@@ -35,6 +35,17 @@ def test_what_counts_as_labelled(more, expected):
     assert [(s.video, s.start_s, s.end_s) for s in stretches(CYCLES + more)] == expected
 
 
+def test_where_steps_abut_nothing_after_the_last_label_is_background():
+    (stretch,) = stretches([("a", start, start + 4, "x") for start in range(100, 140, 4)])
+    assert (stretch.start_s, stretch.end_s) == (100, 140)
+
+
+def test_films_of_one_class_each_are_held_out_by_time():
+    rows = [(film, start, end, film) for film in "abcd" for _, start, end, _ in CYCLES]
+    _, held = held_out(stretches(rows), 0.2, None, np.random.default_rng(0))
+    assert [(stretch.video, stretch.start_s) for stretch in held] == [(film, 131) for film in "abcd"]
+
+
 def test_the_papers_take_whole_recordings():
     assert [(s.start_s, s.end_s) for s in stretches(CYCLES, whole=True)] == [(0, 600)]
 

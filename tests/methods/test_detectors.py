@@ -9,6 +9,7 @@ from halfseen.core.skeleton import skeleton
 from halfseen.learn.steps import Steps, batch_of
 from halfseen.methods import METHODS
 from halfseen.methods.actionformer import local_attention
+from halfseen.methods.dyfadet import restricted_tanh
 from halfseen.methods.gated_srm import Refinement
 from halfseen.nn.batch import Actions
 from halfseen.nn.detector import Shape
@@ -75,6 +76,13 @@ def test_local_attention_is_full_attention_within_nine_steps():
     )
     attended = local_attention(query, key, value, torch.ones(1, 75, dtype=torch.bool))
     torch.testing.assert_close(attended, expected.transpose(1, 2).flatten(2))
+
+
+def test_a_shut_dynamic_gate_can_open_again():
+    x = torch.tensor([-3.0, 0.0, 1.5], requires_grad=True)
+    gate = restricted_tanh(x)
+    assert gate.tolist() == pytest.approx([0, 0, 0.4751], abs=1e-4)
+    assert torch.autograd.grad(gate.sum(), x)[0].all()
 
 
 def test_confidence_multiplies_attention():

@@ -65,8 +65,9 @@ def test_calibration_recovers_a_known_distortion():
     assert fit_calibration(scores, rng.random(5000) < calibrated(scores, 2, -1)) == pytest.approx((2, -1), abs=0.15)
 
 
-def test_the_threshold_sits_in_the_middle_of_a_clear_gap():
-    assert best_threshold(np.repeat([0.7, 0.3], 20), np.repeat([True, False], 20), 20) == pytest.approx(0.5, abs=0.011)
+@pytest.mark.parametrize(("right", "wrong", "cut"), [(0.9, 0.2, 0.5), (0.305, 0.1, 0.3), (0.9, 0.605, 0.61)])
+def test_the_threshold_parts_right_from_wrong_as_near_even_odds_as_it_can(right, wrong, cut):
+    assert best_threshold(np.repeat([right, wrong], 20), np.repeat([True, False], 20), 20) == cut
 
 
 def test_the_interval_spans_what_resampling_recordings_can_give():

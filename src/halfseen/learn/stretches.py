@@ -49,8 +49,8 @@ def check_times(labels: Labels, sources: list[Source], problems: Problems) -> No
 
 def labelled_stretches(labels: Labels, durations_s: dict[str, float], whole: bool) -> list[Stretch]:
     """Unless recordings count as `whole`, a long stretch before the first label or after the last is left out."""
-    busy = {video: merged(_spans(rows)) for video, rows in labels.actions.groupby("video")}
-    gaps_s = np.concatenate([spans[1:, 0] - spans[:-1, 1] for spans in busy.values()])
+    busy = {video: _spans(rows) for video, rows in labels.actions.sort_values("start").groupby("video")}
+    gaps_s = np.concatenate([_pauses(spans).clip(0) for spans in busy.values()])
     if not len(gaps_s):  # nothing shows how long people pause, so go by how long they act
         gaps_s = np.array([max(4 * lengths(_spans(labels.actions)).max(), 10)])
     long_s, margin_s = max(1.5 * np.quantile(gaps_s, 0.95), LEAST_UNKNOWN_S), np.median(gaps_s) / 2
@@ -61,7 +61,7 @@ def labelled_stretches(labels: Labels, durations_s: dict[str, float], whole: boo
         if whole:
             known.append((0, duration_s))
         elif video in busy:
-            first_s, last_s = busy[video][0, 0], busy[video][-1, 1]
+            first_s, last_s = busy[video].min(), busy[video].max()
             start_s = first_s - margin_s if first_s > long_s else 0
             known.append((start_s, last_s + margin_s if duration_s - last_s > long_s else duration_s))
         everything = Stretch(video, 0, duration_s, rows[~empty].sort_values(["start", "end", "label"]))
@@ -96,13 +96,13 @@ def held_out(
     if groups:
         if len({groups[video] for video in with_actions}) < 2:
             raise InputError("every labelled action is in one group, so none can be held out; use --holdout 0")
-        return _by_group(stretches, share, groups, rng)
-    if len(with_actions) >= FEWEST_TO_HOLD_OUT_WHOLE:
-        kept, held = _by_group(stretches, share, {stretch.video: stretch.video for stretch in stretches}, rng)
+        splits = [_by_group(stretches, share, groups, rng)]
     else:
         halves = [_by_time(stretch, share) for stretch in stretches]
-        kept, held = [half[0] for half in halves], [part for half in halves for part in half[1:]]
-    return (kept, held) if any(len(stretch.actions) for stretch in held) else (stretches, [])
+        splits = [([half[0] for half in halves], [part for half in halves for part in half[1:]])]
+        if len(with_actions) >= FEWEST_TO_HOLD_OUT_WHOLE:
+            splits.insert(0, _by_group(stretches, share, {s.video: s.video for s in stretches}, rng))
+    return next(((kept, held) for kept, held in splits if any(len(s.actions) for s in held)), (stretches, []))
 
 
 def _by_group(
@@ -123,14 +123,19 @@ def _by_group(
 def _by_time(stretch: Stretch, share: float) -> list[Stretch]:
     """Cut between two actions, and not before every class has come up once."""
     actions = stretch.actions
-    starts, reach = actions.start.to_numpy(), np.maximum.accumulate(actions.end.to_numpy())
+    pauses_s = _pauses(_spans(actions))
     classes_seen = (~actions.label.duplicated()).cumsum().to_numpy()
-    cuts = np.flatnonzero((starts[1:] >= reach[:-1]) & (classes_seen[:-1] == actions.label.nunique()))
+    cuts = np.flatnonzero((pauses_s >= 0) & (classes_seen[:-1] == actions.label.nunique()))
     if not len(cuts):
         return [stretch]
     cut = cuts[np.abs(cuts + 1 - (1 - share) * len(actions)).argmin()]
-    cut_s = (reach[cut] + starts[cut + 1]) / 2
+    cut_s = actions.start.iloc[cut + 1] - pauses_s[cut] / 2
     return [stretch.part(stretch.start_s, cut_s), stretch.part(cut_s, stretch.end_s)]
+
+
+def _pauses(spans: np.ndarray) -> np.ndarray:
+    """The time before each of the sorted spans, but the first; negative if an earlier one is still going on."""
+    return np.asarray(spans[1:, 0] - np.maximum.accumulate(spans[:-1, 1]))
 
 
 def _spans(rows: pd.DataFrame) -> np.ndarray:

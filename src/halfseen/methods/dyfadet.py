@@ -12,6 +12,7 @@ from halfseen.nn.layers import Conv, ConvTower, DepthwiseConv, ScaledDropPath, d
 from halfseen.nn.pyramid import BLOCK_STRIDES, LEVELS, WIDTH, Backbone, PyramidDetector, level_masks
 
 GROUPS, HIDDEN, WIDE_KERNEL, TAU = 16, 768, 11, 1.5
+LEAK = 0.01
 RESIDUAL_SCALE, RESIDUAL_DROPOUT, GATE_BIAS = 0.5, 0.05, -2.0
 
 
@@ -73,7 +74,9 @@ class DynE(nn.Module):
 
 
 def restricted_tanh(x: Tensor) -> Tensor:
-    return ((torch.tanh(x - TAU) + math.tanh(TAU)) / (1 + math.tanh(TAU))).relu()
+    """As published going forward. A little gradient passes a shut gate, or one shut at every step would stay so."""
+    gate = ((torch.tanh(x - TAU) + math.tanh(TAU)) / (1 + math.tanh(TAU))).relu()
+    return gate + LEAK * (x - x.detach()) * (x <= 0)
 
 
 class NeighbourDFA(nn.Module):
@@ -95,6 +98,7 @@ class DepthDFA(nn.Module):
         super().__init__()
         self.weigh, self.weight_norm, self.gate = Conv(3 * WIDTH, WIDTH), nn.LayerNorm(WIDTH), Conv(3 * WIDTH, 1)
         self.linear, self.norm = nn.Linear(3 * WIDTH, WIDTH), nn.LayerNorm(WIDTH)
+        nn.init.constant_(self.gate.bias, TAU)  # half open
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         stacked = torch.cat(taps(x, mask), -1)

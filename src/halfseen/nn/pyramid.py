@@ -14,6 +14,7 @@ from halfseen.nn.losses import distance_iou, focal
 WIDTH, LEVELS = 512, 6
 BLOCK_STRIDES = (1, 1, 2, 2, 2, 2, 2)
 CENTRE_RADIUS = 1.5  # in level strides
+LOOKS_UNIT = 6.0
 LEAST_SCORE, SHORTEST_STEPS = 0.001, 0.05
 BEST_PER_STEP = 2000 * LEVELS / 2304  # the published 2000 a level, for each 2304 steps
 
@@ -32,6 +33,12 @@ class PyramidDetector(Detector):
         nn.init.constant_(self.class_head.bias, -math.log(99))
         nn.init.zeros_(self.offset_head.bias)
         self.normaliser = 100.0
+
+    def observe(self, batch: Batch) -> None:
+        """In one fixed scene our looks mostly tell people apart, and standardising them would drown the motion."""
+        super().observe(batch)
+        if self.shape.motion_channels:
+            self.standardise.spread[: -self.shape.motion_channels] = LOOKS_UNIT
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
         """The levels, and the gate on pose if there is one."""

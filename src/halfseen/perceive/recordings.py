@@ -53,19 +53,25 @@ def recordings(sources: Sequence[Source], streams: Collection[str]) -> Iterator[
     """Each recording, with those of `streams` that it lacks made from its video. One is in memory at a time."""
     films = [Film.of(source, streams) for source in sources]
     seen = look_at([film for film in films if film], "Watching the videos")
-    for source, film in zip(sources, films, strict=True):
+
+    def completed(source: Source, film: Film | None) -> Recording:
         poses, features = next(seen) if film else (None, None)
-        yield replace(source.given, poses=source.given.poses or poses, features=source.given.features or features)
+        return replace(source.given, poses=source.given.poses or poses, features=source.given.features or features)
+
+    return map(completed, sources, films)
 
 
 def look_at(films: Sequence[Film], title: str) -> Iterator[tuple[Poses, Features | None]]:
     """Always by way of the cache, so that a first run and a second see exactly the same numbers."""
     if missing := [film for film in films if not film.cached()]:
         _fill_cache(missing, title)
-    for film in films:
-        if not (seen := film.cached()):
-            raise OSError(f"the cache was cleared while {film.video.path} was being read; run again")
-        yield seen
+    return map(_read_back, films)
+
+
+def _read_back(film: Film) -> tuple[Poses, Features | None]:
+    if not (seen := film.cached()):
+        raise OSError(f"the cache was cleared while {film.video.path} was being read; run again")
+    return seen
 
 
 def _fill_cache(films: Sequence[Film], title: str) -> None:

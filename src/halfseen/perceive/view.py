@@ -7,17 +7,19 @@ from halfseen.perceive.blazepose import Square
 
 ZOOM = 0.85  # of a body's square: room for a raised arm, and little more
 SLACK, PULL = 0.1, 0.3  # people may stray by this share of the view before it follows, at this share a step
+PATIENCE_STEPS = 30  # with nobody seen, before it goes back to the whole picture
 
 
 class View:
-    """Follows people as a camera operator would: not at every twitch, and staying put when they are hidden."""
+    """Follows people as a camera operator would: not at every twitch, and waiting while they are hidden."""
 
     def __init__(self) -> None:
         self._box: np.ndarray | None = None  # left, top, right, bottom
-        self._following = False
+        self._following, self._empty_steps = False, 0
 
     def follow(self, picture: np.ndarray, squares: list[Square], cut: bool) -> None:
-        if cut:
+        self._empty_steps = 0 if squares else self._empty_steps + 1
+        if cut or self._empty_steps > PATIENCE_STEPS:
             self._box = None
         if not squares:
             return

@@ -22,10 +22,10 @@ def fit_calibration(scores: np.ndarray, right: np.ndarray) -> tuple[float, float
 
 
 def best_threshold(scores: np.ndarray, right: np.ndarray, actions: int) -> float:
-    """The middle of the cuts that are within one action of the best F1, since the very best is mostly luck."""
+    """Of the cuts within one action of the best F1, the nearest to even odds: the very best is mostly luck."""
     f1 = np.array([2 * right[scores >= cut].sum() / (actions + (scores >= cut).sum()) for cut in CUTS])
     near_best = CUTS[f1 >= f1.max() - 1 / actions]
-    return round(float(near_best[len(near_best) // 2]), 2)
+    return round(float(near_best[np.abs(near_best - 0.5).argmin()]), 2)
 
 
 def _logits(scores: np.ndarray) -> np.ndarray:

@@ -1,0 +1,102 @@
+"""Accuracy on the test recordings. Models are kept in the output folder; empty it after changing the code."""
+
+import json
+import warnings
+
+import pandas as pd
+import stock
+from common import DATA, OUT, SEEDS, STATION, show, spread
+from scenes import draw_scene
+
+import halfseen as hs
+from halfseen.core.skeleton import skeleton
+from halfseen.methods import METHODS
+from halfseen.nn.detector import Shape
+from halfseen.report.tables import comparison_page, stress_page
+from halfseen.scoring.detection import EVENT_TIOU, hits, ranked
+
+TESTS = {"station": "videos", "station/occluded": "occluded", "wild": "videos", "pkummd": "poses"}
+
+
+def inputs(folder, part):
+    return {"pose" if part == "poses" else "videos": folder / part}
+
+
+def trained(folder, seed=0, **options) -> hs.Model:
+    path = OUT / "models" / "-".join([folder.name, *options.values(), str(seed)])
+    if not path.exists():
+        part = "videos" if (folder / "videos").exists() else "poses"
+        hs.train(folder / "train.csv", **inputs(folder, part), seed=seed, **options).save(path)
+    return hs.load(path)
+
+
+def default() -> None:
+    rows, judged = [], []
+    for name, part in TESTS.items():
+        folder = DATA / name.split("/")[0]
+        truth, runs = pd.read_csv(folder / "test.csv"), []
+        for seed in SEEDS:
+            model = trained(folder, seed)
+            found = ranked(model.predict(**inputs(folder, part), only=truth, all=True))
+            runs.append((hs.score(truth, found)["mean_mAP"], hs.score(truth, model.accepted_rows(found))["event_f1"]))
+            judged.append(found.assign(right=hits(truth, found, [EVENT_TIOU])[:, 0], test=name))
+        seen = "" if part == "poses" else f"{hs.extract(folder / part).somebody_found.mean():.0%}"
+        mean_map, event_f1 = zip(*runs, strict=True)
+        rows.append({"Set": name, "mAP": spread(mean_map), "Event F1": spread(event_f1), "Somebody found": seen})
+    show(rows)
+    judged = pd.concat(judged)
+    judged["Score"] = pd.cut(judged.score, [0.1, 0.3, 0.5, 0.7, 0.9, 1])
+    shares = pd.concat([judged, judged.assign(test="all")]).groupby(["Score", "test"], observed=True).right
+    show(shares.agg(lambda right: f"{right.mean():.0%} of {len(right)}").unstack(fill_value="").reset_index())
+
+
+def fusion() -> None:
+    tables = {
+        streams: pd.concat(
+            hs.stress(trained(STATION, seed, **options), STATION / "test.csv", STATION / "videos") for seed in SEEDS
+        )
+        .groupby(["kind", "level"], sort=False)
+        .mean_mAP.mean()
+        for streams, options in {"both": {}, "rgb": {"streams": "rgb"}, "pose": {"streams": "pose"}}.items()
+    }
+    for streams, table in tables.items():
+        print(f"{streams}:\n\n{stress_page(table.reset_index())}\n")
+    margins = 100 * (tables["both"] - tables["rgb"].clip(lower=tables["pose"]))
+    print("Points above the better single stream:\n")
+    show(margins.groupby("kind", sort=False).agg(["mean", "min"]).round(1).reset_index())
+
+
+def detectors() -> None:
+    tables, occluded = (STATION / "train.csv", STATION / "test.csv", STATION / "videos"), STATION / "occluded"
+    print(comparison_page(hs.compare(*tables, output=OUT / "compare", methods=list(METHODS), also=[occluded])))
+    model = hs.load(next((OUT / "compare" / "models").glob("gated-srm-*")))
+    drops = pd.Series([model.trust(film).attention_drop for film in sorted(occluded.iterdir())])
+    print(f"Attention drop of gated-srm over {drops.count()} occluded films: {spread(drops.dropna())}\n")
+
+
+def drawn_scenes() -> None:
+    rows = []
+    for name in ("workers", "sticks"):
+        folder = OUT / name
+        draw_scene(folder, sticks=name == "sticks")
+        for part in ("videos", "occluded"):
+            for stream in ("rgb", "pose"):
+                stock.extract(stream, sorted((folder / part).iterdir()), folder / f"stock-{part}")
+        stock.fit(folder, folder / "stock-videos", folder / "stock-occluded")
+        for part in ("videos", "occluded"):
+            ours = trained(folder).predict(folder / part, only=folder / "test.csv", all=True)
+            results = {"Stock": folder / f"stock-{part}.csv", "halfseen": ours}
+            scores = {who: f"{100 * hs.score(folder / 'test.csv', x)['mean_mAP']:.1f}" for who, x in results.items()}
+            rows.append({"Scene": f"{name}/{part}", **scores})
+    show(rows)
+
+
+def references() -> None:
+    folder = DATA / "thumos14"
+    with warnings.catch_warnings(action="ignore", category=hs.HalfseenWarning):
+        ours = hs.score(folder / "truth.json", folder / "scnn.csv", subset="Test")["mAP"]
+    expected = json.loads((folder / "expected.json").read_text())["mAP"]
+    print(f"THUMOS'14: mAP is within {max(abs(ours[tiou] - expected[tiou]) for tiou in ours):.1g} of the evaluator's.")
+    for name, layout in (("actionformer", None), ("gated-srm", skeleton("body25"))):
+        network = METHODS[name].build(Shape(32, 1024, layout), METHODS[name].settings({}))
+        print(f"{name}: {sum(parameter.numel() for parameter in network.parameters()):,} parameters.")

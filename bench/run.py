@@ -1,0 +1,22 @@
+"""Reruns the figures in docs/figures.md: all of them, or the parts named on the command line."""
+
+import sys
+
+import accuracy
+import speed
+
+PARTS = {
+    "references": accuracy.references,
+    "main-job": speed.main_job,
+    "default": accuracy.default,
+    "fusion": accuracy.fusion,
+    "drawn-scenes": accuracy.drawn_scenes,
+    "detectors": accuracy.detectors,
+    "install": speed.install,
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"No such part: {', '.join(unknown)}. Choose from {', '.join(PARTS)}.")
+for name in sys.argv[1:] or PARTS:
+    print(f"# {name}\n", flush=True)
+    PARTS[name]()
