@@ -59,7 +59,7 @@ def test_an_ambiguous_table_names_the_cause(tmp_path, content, cause):
 
 
 def test_case_and_spaces_make_no_new_class():
-    labels = ["pick up", "Pick  Up", "pick up", "NA", "Background"]
+    labels = ["pick up", "Pick  Up.", "pick up", "NA", "Background"]
     table = pd.DataFrame({"video": "a.1", "start": 0, "end": 1, "label": labels})
     assert read_labels(table).actions.label.tolist() == ["pick up"] * 3 + ["NA"]
     assert read_labels(table).videos == ["a.1"]

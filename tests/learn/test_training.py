@@ -6,6 +6,7 @@ from scenes import RATE_HZ, save_features, table
 
 import halfseen as hs
 from halfseen.formats import arrays
+from halfseen.formats.video import write_video
 
 
 def f1(model, scene, **inputs):
@@ -79,6 +80,8 @@ def test_videos_train_with_occluded_copies_and_exported_streams_give_the_same(fi
     model = hs.train(labels, path, epochs=100, settings={"occluded_copies": 1})
     found = model.predict(path)
     assert hs.score(labels, found)["event_f1"] == 1
+    write_video(tmp_path / "dark.mp4", [np.zeros((360, 480, 3), np.uint8)] * 40, 15)
+    assert model.predict(tmp_path / "dark.mp4", all=True).empty
     hs.extract(path, tmp_path)
     again = model.predict(pose=tmp_path / "poses", features=tmp_path / "features", features_rate=7.5)
     pd.testing.assert_frame_equal(found, again, atol=0.01)

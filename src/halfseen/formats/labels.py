@@ -150,8 +150,8 @@ def _seconds(cells: pd.Series) -> pd.Series:
 
 
 def label_key(label: str) -> str:
-    """Labels that differ only by case or spaces are one class."""
-    return " ".join(unicodedata.normalize("NFC", label).casefold().split())
+    """Labels that differ only by case, spaces or a full stop are one class."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
 
 
 def _one_spelling(labels: pd.Series) -> pd.Series:

@@ -49,6 +49,9 @@ def detect(network: Detector, steps: Steps) -> Candidates:
     found = network.candidates(*at_points(network, steps)[:2])
     spans, scores = found.spans.clip(0, len(steps)), found.scores.astype(float)
     scores[lengths(spans) <= 0] = 0
+    if network.shape.rgb_channels:  # with poses alone, an absence may itself be a class
+        seen_before = np.r_[0, (steps.rgb_seen | steps.confidence.any((1, 2))).cumsum()]
+        scores[seen_before[np.ceil(spans[:, 1]).astype(int)] == seen_before[spans[:, 0].astype(int)]] = 0
     most = KEPT * math.ceil(len(steps) / KEPT_PER_STEPS)
     order = np.array(soft_nms(spans, found.classes, scores, network.soft_nms_sigma, most), int)
     return Candidates(spans[order], found.classes[order], scores[order])

@@ -14,11 +14,12 @@ import numpy as np
 from halfseen.core.recording import Features
 from halfseen.perceive.blazepose import Square
 from halfseen.perceive.dinov2 import PATCH_PX, dinov2
-from halfseen.perceive.identity import EXTRACTOR, MOTION_CELLS, TIMELINE
+from halfseen.perceive.identity import EXTRACTOR, LOOK_CHANNELS, MOTION_CELLS, TIMELINE
 from halfseen.perceive.view import View
 
 PATCHES, LOOK_EVERY = 16, 4
 FLOW_PX, GREY_LEVELS = 84, 32
+BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
 MOST_WAITING = 8
 
 backbone = cache(lambda: dinov2(PATCHES))
@@ -54,6 +55,8 @@ class Appearance:
         return Features(np.hstack([held, self._motions]), TIMELINE, EXTRACTOR)
 
     def _look(self, close_up: np.ndarray) -> np.ndarray:
+        if cv2.meanStdDev(close_up)[1].max() < BLANK_SPREAD:
+            return np.zeros(LOOK_CHANNELS, np.float16)
         return np.array(self._backbone(close_up)[0][0], np.float16)
 
     def _motion(self, picture: np.ndarray, previous: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ def fit_calibration(scores: np.ndarray, right: np.ndarray) -> tuple[float, float
         chance = calibrated(scores, *curve)
         gradient = inputs.T @ (chance - right) + pull @ (curve - UNCHANGED)
         curve -= np.linalg.solve(inputs.T * (chance * (1 - chance)) @ inputs + pull, gradient).clip(-0.3, 0.3)
-    return max(float(curve[0]), 0.1), float(curve[1])
+    return round(max(float(curve[0]), 0.1), 4), round(float(curve[1]), 4)
 
 
 def best_threshold(scores: np.ndarray, right: np.ndarray, actions: int) -> float:
