@@ -1,6 +1,5 @@
 """A trained model: finding actions with it, saving it and loading it."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from halfseen.core.atomic import written_whole
-from halfseen.core.errors import HalfseenWarning, InputError, Problems
+from halfseen.core.errors import InputError, Problems
 from halfseen.core.recording import Recording
 from halfseen.core.skeleton import skeleton
 from halfseen.core.timeline import Timeline
@@ -20,20 +19,18 @@ from halfseen.formats.labels import Labels, TableSource, read_names
 from halfseen.formats.model_card import CARD, WEIGHTS, Card, check_replaceable, read_card
 from halfseen.learn import people
 from halfseen.learn.detect import detect, without_duplicates
+from halfseen.learn.likeness import check_source, warn_if_unlike
 from halfseen.learn.loop import device_named
-from halfseen.learn.signature import Signature
 from halfseen.learn.steps import Steps
 from halfseen.learn.trust import Trust, trust_by_step
 from halfseen.methods import method_named
 from halfseen.nn.batch import Candidates
 from halfseen.nn.detector import Detector, Shape
 from halfseen.perceive import identity
-from halfseen.perceive.inputs import FLAGS, Inputs, Place, Places, Source
+from halfseen.perceive.inputs import Inputs, Place, Places, Source
 from halfseen.perceive.recordings import recordings
 from halfseen.progress import progress
 from halfseen.scoring.calibration import calibrated
-
-USUAL_DEVIATION = (0.2, 2.5)  # of features from the training mean, in training spreads
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Model:
         tables, seen = [], recordings(sources, self.card.streams)
         with progress("Finding actions", len(sources)) as advance:
             for recording in seen:
-                self._warn_if_unlike(recording)
+                warn_if_unlike(recording, self.card, self.network)
                 tables.append(self.find(recording, all))
                 advance(1)
         return pd.concat(tables, ignore_index=True)
@@ -97,10 +94,6 @@ class Model:
     def timeline(self) -> Timeline:
         return Timeline(self.card.rate_hz)
 
-    @property
-    def signature(self) -> Signature:
-        return Signature(self.card.rgb_channels, self.card.extractor, self.card.layout, self.card.coordinates)
-
     def sources(self, inputs: Inputs, only: Labels | None = None, problems: Problems | None = None) -> list[Source]:
         """The recordings in `inputs`, checked against what this model learned from."""
         problems, card = Problems() if problems is None else problems, self.card
@@ -108,13 +101,7 @@ class Model:
             inputs = replace(inputs, region=card.region)
         sources = inputs.sources(problems, only)
         for source in sources:
-            self.signature.check(source, "the model learned from", problems)
-            lacking = set(card.streams) - source.streams
-            remedy = f"give the video, or {' and '.join(FLAGS[stream] for stream in sorted(lacking))}"
-            if lacking == set(card.streams) or ("rgb" in lacking and self.network.needs_rgb):
-                problems.append(f"{source.given.name}: the model needs {' and '.join(sorted(lacking))}; {remedy}")
-            elif lacking:
-                _warn(f"{source.given.name} has no {lacking.pop()}, so the model has one stream to go by; {remedy}.")
+            check_source(source, card, self.network, problems)
         problems.raise_any()
         if not sources:
             raise InputError("there is no recording to look at; name at least one")
@@ -156,22 +143,6 @@ class Model:
     def _steps(self, recording: Recording) -> Steps:
         return Steps.of(recording, self.timeline, self.network.shape)
 
-    def _warn_if_unlike(self, recording: Recording) -> None:
-        if not (features := recording.features) or "rgb" not in self.card.streams:
-            return
-        sample = torch.tensor(features.values[:: len(features.values) // 2000 + 1].astype(np.float32))
-        deviation = float(self.network.standardise(sample.to(self.network.device)).square().mean().sqrt())
-        if not USUAL_DEVIATION[0] < deviation < USUAL_DEVIATION[1]:
-            _warn(
-                f"The features of {recording.name} are unlike those the model learned from: they lie {deviation:.2g} "
-                "spreads from the training mean, not about 1. Use the same extractor, or label some footage like this."
-            )
-        if self.card.features_rate_hz and not 0.8 < features.timeline.rate_hz / self.card.features_rate_hz < 1.25:
-            _warn(
-                f"The features are given at {features.timeline.rate_hz:g} steps a second, unlike the "
-                f"{self.card.features_rate_hz:g} that the model learned from. Check --features-rate."
-            )
-
 
 def build(card: Card) -> Detector:
     """The untrained network that a card describes."""
@@ -199,7 +170,3 @@ def load(folder: Place, *, device: str = "auto") -> Model:
             f"{Path(folder, WEIGHTS)}: missing, damaged or not this model's; restore it or train again"
         ) from error
     return Model(card, network.to(device_named(device)).eval())
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, HalfseenWarning, stacklevel=3)

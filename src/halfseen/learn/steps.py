@@ -29,7 +29,7 @@ class Steps:
         if features and shape.rgb_channels:
             rgb = timeline.pool(features.values, features.timeline, count)
             if shape.motion_channels:
-                rgb_seen = rgb[:, : -shape.motion_channels].any(1)  # our looks are zero for a blank picture
+                rgb_seen &= rgb[:, : -shape.motion_channels].any(1)  # our looks are zero for a blank picture
             if features.seen is not None:
                 rgb_seen &= timeline.pool(features.seen, features.timeline, count) > 0.5
         joints = len(shape.skeleton.joints) if shape.skeleton else 0

@@ -9,8 +9,8 @@ from halfseen.core.errors import InputError
 from halfseen.core.recording import Recording
 from halfseen.core.timeline import Timeline
 from halfseen.formats.labels import TableSource
-from halfseen.formats.model_card import Card
 from halfseen.learn.examples import example_of, occluded_copies
+from halfseen.learn.inherit import continuing, inherit
 from halfseen.learn.loop import device_named
 from halfseen.learn.model import Model, build, load
 from halfseen.learn.plan import Plan, plan
@@ -59,7 +59,7 @@ def carry_out(planned: Plan, epochs: int | None = None, device: str = "auto", in
     if epochs is not None and epochs < 1:
         raise InputError(f"the number of epochs is {epochs}; give 1 or more")
     if init:
-        card = _continuing(card, init)
+        card = continuing(card, init)
     elif settings.freeze:
         raise InputError("freeze keeps the weights of another model; name it with --init")
     _say_what_is_labelled(planned)
@@ -82,7 +82,7 @@ def carry_out(planned: Plan, epochs: int | None = None, device: str = "auto", in
         )
         _observe(network, kept)
         if init:
-            _inherit(network, card, init, settings.freeze)
+            inherit(network, card, init, settings.freeze)
         validation = Validation(card, held)
         network.to(hardware)
         if method.published:
@@ -92,7 +92,7 @@ def carry_out(planned: Plan, epochs: int | None = None, device: str = "auto", in
             trainer = train_on_splices(network, settings, epochs, kept, held, everything, validation, rng)
 
     model = validation.best() or Model(card, trainer.average)
-    if not method.published:
+    if not method.published:  # it went on learning after the check
         model = Model(model.card, trainer.average)
     if scores := model.card.held_out_scores:
         say(
@@ -130,34 +130,3 @@ def _observe(network: Detector, examples: list[Example]) -> None:
     takes = [take for example in examples for take in example.takes]
     runs = [take[start : start + 64] for take in takes for start in range(0, len(take), 64)]
     network.observe(batch_of([[run] for run in runs[:: len(runs) * 64 // OBSERVED_STEPS + 1]], network.device))
-
-
-def _continuing(card: Card, init: Model) -> Card:
-    """Take over the clock and size of `init`, and check that its weights will fit."""
-    old = init.card
-    card = card.model_copy(update={"rate_hz": old.rate_hz, "longest_s": old.longest_s, "people": old.people})
-    with torch.device("meta"):
-        shapes = {name: tensor.shape for name, tensor in build(card).state_dict().items()}
-    fits = all(shapes.get(name) == tensor.shape for name, tensor in _heritable(card, init).items())
-    if not fits or (old.layout and old.layout != card.layout):
-        raise InputError(
-            f"the weights of that {old.method} model ({old.rgb_channels} feature channels, {old.layout or 'no'} poses) "
-            f"do not fit {card.method} on these inputs ({card.rgb_channels}, {card.layout or 'no'}); start from the "
-            "same method and streams, or start gated-srm or cnn-gate from actionformer"
-        )
-    return card
-
-
-def _heritable(card: Card, init: Model) -> dict[str, torch.Tensor]:
-    """With other classes, the layers that name them start afresh."""
-    weights = init.network.state_dict()
-    return weights if card.classes == init.card.classes else {k: v for k, v in weights.items() if "class_head" not in k}
-
-
-def _inherit(network: Detector, card: Card, init: Model, freeze: bool) -> None:
-    weights = _heritable(card, init)
-    network.load_state_dict(weights, strict=False)
-    for name, parameter in network.named_parameters():
-        parameter.requires_grad = not (freeze and name in weights)
-    if not any(parameter.requires_grad for parameter in network.parameters()):
-        raise InputError("with freeze, this model has no weights left to learn; leave freeze out")

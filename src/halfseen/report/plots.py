@@ -55,7 +55,7 @@ def plot_trust(trust: Trust) -> Figure:
     for axes, column in zip(panels, shown, strict=True):
         axes.plot(steps.time, steps[column], color=COLOURS[0], linewidth=1.2)
         axes.fill_between(
-            steps.time, 0, 1, steps.occluded, transform=axes.get_xaxis_transform(), step="mid", color="0.85", lw=0
+            steps.time, steps.occluded * 1.0, transform=axes.get_xaxis_transform(), step="mid", color="0.85", lw=0
         )
         axes.set(ylabel=titles[column], ylim=(0, None if column == "attention" else 1.02))
         if pd.notna(drop := drops.get(column)):
