@@ -29,7 +29,7 @@ def scene(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model(scene):
-    return hs.train(scene.train, **scene.inputs, epochs=100)
+    return hs.train(scene.train, **scene.inputs, epochs=350)
 
 
 @pytest.fixture(scope="session")
