@@ -28,7 +28,7 @@ def occluded_copies(
     for stretch in stretches:
         source = sources[stretch.video]
         # Streams that the user brought would stay clear, and teach the network to trust them blindly.
-        if not source.given.features and not source.given.poses and (film := Film.of(source, streams)):
+        if source.is_video_alone and (film := Film.of(source, streams)):
             steps = film.steps[
                 TIMELINE.count(stretch.start_s) : TIMELINE.count(stretch.start_s + share * stretch.length_s)
             ]

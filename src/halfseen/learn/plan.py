@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.errors import InputError, Problems
+from halfseen.core.lists import listed
 from halfseen.core.region import Region
 from halfseen.core.segments import SpanIndex, lengths, overlap
 from halfseen.formats.labels import TableSource, read_labels
@@ -91,7 +92,7 @@ def _streams(
         given = set.union(*(source.streams for source in sources))
         streams = next((option for option in method.streams if set(option) <= given), method.streams[0])
     else:
-        words = {word.strip().lower() for word in (wanted.split(",") if isinstance(wanted, str) else wanted)}
+        words = {word.lower() for word in listed(wanted)}
         if not (streams := next((option for option in method.streams if set(option) == words), ())):
             options = " or ".join(",".join(option) for option in method.streams)
             raise InputError(f"{name} cannot use the streams {wanted!r}; it takes {options}")

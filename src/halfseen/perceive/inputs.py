@@ -33,6 +33,11 @@ class Source:
     files: tuple[Path, ...] = ()
 
     @property
+    def is_video_alone(self) -> bool:
+        """Whether every stream comes from the pixels, so that covering those occludes them all."""
+        return bool(self.video and not self.given.features and not self.given.poses)
+
+    @property
     def streams(self) -> set[str]:
         parts = {"rgb": self.given.features, "pose": self.given.poses}
         return {stream for stream, part in parts.items() if part or self.video}

@@ -11,6 +11,7 @@ import pandas as pd
 
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError, Problems
+from halfseen.core.lists import listed
 from halfseen.formats import spreadsheet
 from halfseen.formats.labels import Labels, TableSource, read_labels
 from halfseen.learn.model import Model, load
@@ -55,7 +56,7 @@ def compare(
     if seeds < 1:
         raise InputError(f"the number of seeds is {seeds}; give 1 or more")
     inputs, problems = Inputs(videos, pose, features, features_rate, region), Problems()
-    names = list(dict.fromkeys(name.strip() for name in (methods.split(",") if isinstance(methods, str) else methods)))
+    names = list(dict.fromkeys(listed(methods)))
     plans = {}
     for name in names:
         method, _, streams = name.partition(":")
@@ -83,7 +84,7 @@ def compare(
             rows.append({"test": test_name, "method": name, "seeds": seeds, **scores, **costs})
             precision.append({"test": test_name, "method": name, **by_class})
     table = pd.DataFrame(rows)
-    classes = pd.DataFrame([list(row.values()) for row in precision], columns=list(precision[0]))
+    classes = pd.DataFrame(precision)
     values, reference = classes.iloc[:, 2:].to_numpy(), np.arange(len(table)) % len(tests)
     table["wilcoxon_p"] = [wilcoxon_p(values[row], values[first]) for row, first in enumerate(reference)]
     table.loc[table.method == names[0], "wilcoxon_p"] = np.nan

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.errors import InputError, Problems
+from halfseen.core.lists import listed
 from halfseen.core.recording import Recording
 from halfseen.formats import spreadsheet
 from halfseen.formats.labels import TableSource, read_labels
@@ -71,14 +72,14 @@ def stress(
 
 def _kinds(wanted: str | Sequence[str] | None, sources: list[Source]) -> dict[str, Kind]:
     available = set.intersection(*(source.streams for source in sources))
-    if all(source.video and not source.given.features and not source.given.poses for source in sources):
+    if all(source.is_video_alone for source in sources):
         available.add("video")
     possible = {name: kind for name, kind in KINDS.items() if kind.needs in available}
     if wanted is None:
         if "video" not in available:
             say("The kinds that draw a box are left out: they need every stream to be made from the videos.")
         return possible
-    names = [name.strip() for name in (wanted.split(",") if isinstance(wanted, str) else wanted)]
+    names = listed(wanted)
     if impossible := [name for name in names if name not in possible]:
         raise InputError(f"the kind {impossible[0]!r} cannot be run on these inputs; choose from {', '.join(possible)}")
     return {name: possible[name] for name in names}
