@@ -5,11 +5,14 @@ import pytest
 from scenes import table
 
 import halfseen as hs
+from halfseen.core.recording import Features, Recording
+from halfseen.demo.worker import perform
 from halfseen.formats.labels import read_labels
 from halfseen.learn.crops import cropped_batches
 from halfseen.learn.splices import Splicer
-from halfseen.learn.steps import Example, Steps
+from halfseen.learn.steps import Example, Steps, batch_of
 from halfseen.learn.stretches import held_out, labelled_stretches
+from halfseen.methods.halfseen import Halfseen
 from halfseen.nn.batch import Actions
 from halfseen.nn.detector import Shape
 
@@ -69,7 +72,7 @@ def test_labels_move_with_the_footage(batches):
     rgb, classes = np.zeros((300, 2), "f"), np.arange(len(spans)) % 2
     for (start, end), label in zip(spans, classes, strict=True):
         rgb[int(start) + 1 : int(end) + 1, label] = 1
-    steps = Steps(rgb, np.ones(300, bool), np.zeros((300, 1, 0, 2)), np.zeros((300, 1, 0)))
+    steps = Steps(rgb, np.ones(300, bool), np.zeros((300, 1, 0, 2)), np.zeros((300, 1, 0)), np.zeros(300))
     for batch in islice(batches([Example([steps], Actions(spans, classes))], np.random.default_rng(0)), 30):
         for pieces, actions in batch:
             shown = np.concatenate([piece.rgb for piece in pieces])
@@ -93,3 +96,15 @@ def test_all_faults_come_together_before_any_video_is_watched(film, tmp_path, mo
 def test_a_wrong_rate_is_caught(scene):
     with pytest.raises(hs.InputError, match="check --features-rate"):
         hs.train(scene.train, **scene.inputs | {"features_rate": 15})
+
+
+def test_the_gate_turns_to_poses_that_are_clearer_than_the_picture():
+    poses = perform(np.random.default_rng(0), 480, 360, rounds=1).poses
+    frames = len(poses.confidence)
+    blocked = np.arange(frames) > frames / 2
+    features = Features(np.ones((frames, 4), "f"), poses.timeline, clarity=poses.clarity() * ~blocked)
+    flickering = poses.keeping(np.random.default_rng(0).random(poses.confidence.shape) > 0.5)
+    network = Halfseen(Shape(2, 4, poses.skeleton)).eval()
+    steps = Steps.of(Recording("a", poses.duration_s, features, flickering), poses.timeline, network.shape)
+    gate = network(batch_of([[steps]], network.device)).gate[0].numpy()
+    assert np.median(gate[~blocked]) < 0.5 and np.median(gate[blocked]) > 0.99

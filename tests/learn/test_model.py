@@ -71,7 +71,7 @@ def test_visible_and_trust_follow_a_hidden_stretch(model, scene, tmp_path):
 def test_windows_leave_no_seam(model, monkeypatch):
     rng = np.random.default_rng(0)
     rgb, keypoints = rng.random((701, 16), "f"), rng.random((701, 1, 17, 2), "f")
-    steps = Steps(rgb, np.ones(701, bool), keypoints, np.ones((701, 1, 17), "f"))
+    steps = Steps(rgb, np.ones(701, bool), keypoints, np.ones((701, 1, 17), "f"), np.zeros(701))
     whole = detect.at_points(model.network, steps)
     monkeypatch.setattr(detect, "WINDOW_STEPS", 256)
     for windowed, expected in zip(detect.at_points(model.network, steps), whole, strict=True):

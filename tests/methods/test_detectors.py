@@ -28,7 +28,7 @@ def network(name, shape=SHAPE, **settings):
 def steps(count, seed=0):
     rng = np.random.default_rng(seed)
     rgb, keypoints, confidence = (rng.random(size, "f") for size in [(count, 12), (count, 2, 17, 2), (count, 2, 17)])
-    return Steps(rgb, np.ones(count, bool), 100 * keypoints, confidence)
+    return Steps(rgb, np.ones(count, bool), 100 * keypoints, confidence, np.zeros(count))
 
 
 @pytest.mark.parametrize(

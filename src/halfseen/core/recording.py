@@ -1,12 +1,15 @@
 """What is known of one recording: its appearance features, its poses, or both."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 
 from halfseen.core.errors import InputError
 from halfseen.core.skeleton import Skeleton
 from halfseen.core.timeline import Timeline
+
+FLICKER_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Features:
     timeline: Timeline
     extractor: str | None = None  # None for a user's own
     seen: np.ndarray | None = field(default=None, repr=False)  # steps; None if all are
+    clarity: np.ndarray | None = field(default=None, repr=False)  # steps: of the people in these very pixels
 
     @property
     def duration_s(self) -> float:
@@ -52,6 +56,13 @@ class Poses:
         confidence = self.confidence * seen
         return replace(self, keypoints=self.keypoints * (confidence > 0)[..., None], confidence=confidence)
 
+    def clarity(self) -> np.ndarray:
+        """For each frame, the mean confidence of whoever is seen best. A joint that only flickers counts as seen."""
+        reach = round(self.timeline.to_steps(FLICKER_S))
+        padded = np.pad(self.confidence, ((reach, reach), (0, 0), (0, 0)))
+        shifted = (padded[tap : tap + len(self.confidence)] for tap in range(2 * reach + 1))
+        return np.asarray(reduce(np.maximum, shifted).mean(2).max(1))
+
     def centres(self) -> np.ndarray:
         """Frames x people x coordinates; NaN where the person is not seen."""
         total = self.confidence.sum(2)[..., None]
@@ -79,5 +90,6 @@ class Recording:
         keypoints = joined(self.poses.keypoints, poses.keypoints, people)
         poses = replace(poses, keypoints=keypoints, confidence=joined(self.poses.confidence, poses.confidence, people))
         if features and self.features:
-            features = replace(features, values=joined(self.features.values, features.values, features.values.shape[1]))
+            values = joined(self.features.values, features.values, features.values.shape[1])
+            features = replace(features, values=values, clarity=poses.clarity())
         return replace(self, poses=poses, features=features)

@@ -20,6 +20,7 @@ class Steps:
     rgb_seen: np.ndarray
     keypoints: np.ndarray
     confidence: np.ndarray
+    pose_lead: np.ndarray
 
     @classmethod
     def of(cls, recording: Recording, timeline: Timeline, shape: Shape) -> "Steps":
@@ -34,17 +35,20 @@ class Steps:
                 rgb_seen &= timeline.pool(features.seen, features.timeline, count) > 0.5
         joints = len(shape.skeleton.joints) if shape.skeleton else 0
         keypoints = np.zeros((count, 1, joints, shape.coordinates), np.float32)
-        confidence = keypoints[..., 0]
+        confidence, pose_lead = keypoints[..., 0], np.zeros(count, np.float32)
         if recording.poses and shape.skeleton:
             poses = recording.poses.on(timeline, count)
             keypoints, confidence = poses.keypoints, poses.confidence
-        return cls(rgb, rgb_seen, keypoints, confidence)
+            if features and features.clarity is not None:
+                pose_lead = timeline.pool(recording.poses.clarity(), recording.poses.timeline, count)
+                pose_lead = pose_lead - timeline.pool(features.clarity, features.timeline, count)
+        return cls(rgb, rgb_seen, keypoints, confidence, pose_lead)
 
     def __len__(self) -> int:
         return len(self.rgb)
 
     def __getitem__(self, steps: slice | np.ndarray) -> "Steps":
-        return Steps(self.rgb[steps], self.rgb_seen[steps], self.keypoints[steps], self.confidence[steps])
+        return Steps(*(part[steps] for part in vars(self).values()))
 
     def people(self) -> np.ndarray:
         """The slots in which somebody is ever seen."""
@@ -69,7 +73,7 @@ def batch_of(samples: Sequence[Sequence[Steps]], device: torch.device, multiple:
     people = max(1, *(len(piece.people()) for pieces in samples for piece in pieces))
     rgb, rgb_seen = torch.zeros(*size, first.rgb.shape[1]), np.zeros(size, bool)
     keypoints = np.zeros((*size, people, *first.keypoints.shape[2:]), np.float32)
-    confidence = np.zeros(keypoints.shape[:-1], np.float32)
+    confidence, pose_lead = np.zeros(keypoints.shape[:-1], np.float32), np.zeros(size, np.float32)
     for row, pieces in enumerate(samples):
         start = 0
         for piece in pieces:
@@ -77,6 +81,7 @@ def batch_of(samples: Sequence[Sequence[Steps]], device: torch.device, multiple:
             rgb[at], rgb_seen[at] = torch.from_numpy(np.require(piece.rgb, requirements=["C", "W"])), piece.rgb_seen
             keypoints[at][:, : len(slots)] = piece.keypoints[:, slots]
             confidence[at][:, : len(slots)] = piece.confidence[:, slots]
+            pose_lead[at] = piece.pose_lead
             start += len(piece)
     mask = np.arange(size[1]) < lengths[:, None]
-    return Batch(*(torch.as_tensor(x, device=device) for x in (mask, rgb, rgb_seen, keypoints, confidence)))
+    return Batch(*(torch.as_tensor(x, device=device) for x in (mask, rgb, rgb_seen, keypoints, confidence, pose_lead)))

@@ -29,6 +29,7 @@ class Batch:
     rgb_seen: Tensor  # batch x steps
     keypoints: Tensor  # batch x steps x people x joints x coordinates
     confidence: Tensor  # batch x steps x people x joints
+    pose_lead: Tensor  # batch x steps: how much clearer the poses are than the people in the pixels; 0 if unknown
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,8 @@ def look_at(films: Sequence[Film], title: str) -> Iterator[tuple[Poses, Features
 def _read_back(film: Film) -> tuple[Poses, Features | None]:
     if not (seen := film.cached()):
         raise OSError(f"the cache was cleared while {film.video.path} was being read; run again")
-    return seen
+    poses, features = seen
+    return poses, features and replace(features, clarity=poses.clarity())
 
 
 def _fill_cache(films: Sequence[Film], title: str) -> None:

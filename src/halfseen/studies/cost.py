@@ -19,7 +19,7 @@ def cost(network: Detector) -> dict[str, float]:
     with network.device:
         real = torch.ones(1, STEPS, dtype=torch.bool)
         rgb, keypoints = torch.randn(1, STEPS, shape.rgb_channels), torch.randn(*joints, shape.coordinates)
-        batch = Batch(real, rgb, real, keypoints, torch.ones(joints))
+        batch = Batch(real, rgb, real, keypoints, torch.ones(joints), torch.zeros(1, STEPS))
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it cannot see into fused attention
         network(batch)
     seconds = min(timeit.repeat(lambda: network(batch).logits.cpu(), number=1, repeat=4))

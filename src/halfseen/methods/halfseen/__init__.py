@@ -51,12 +51,15 @@ class Halfseen(Detector):
         super().observe(batch)
         if self.pose:
             self.pose.observe(batch, self.body_frame)
+            self.gate.usual_lead.copy_(batch.pose_lead[batch.mask].median())
 
     def opinions(self, batch: Batch) -> Opinions:
         encoded, seen = zip(*self._encoded(batch), strict=True)
         present = over_time(torch.stack(seen, -1).float(), (1,) * (2 * BRIDGED_STEPS + 1)) > 0
         confidence = batch.confidence.mean(-1).amax(-1) if self.pose else batch.mask.float()
-        return Opinions(torch.stack(self._raw(encoded, batch.mask), -1), present, confidence, batch.mask)
+        return Opinions(
+            torch.stack(self._raw(encoded, batch.mask), -1), present, confidence, batch.pose_lead, batch.mask
+        )
 
     def forward(self, batch: Batch) -> Output:
         return self.gate(self.opinions(batch))
