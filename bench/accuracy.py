@@ -10,9 +10,9 @@ from scenes import draw_scene
 
 import halfseen as hs
 from halfseen.core.skeleton import skeleton
-from halfseen.methods import METHODS
+from halfseen.methods.detectors import DETECTORS
 from halfseen.nn.detector import Shape
-from halfseen.report.tables import comparison_page, stress_page
+from halfseen.reports.tables import comparison_tables, sections, stress_table
 from halfseen.scoring.detection import EVENT_TIOU, hits, ranked
 
 TESTS = {"station": "videos", "station/occluded": "occluded", "wild": "videos", "pkummd": "poses"}
@@ -60,7 +60,7 @@ def fusion() -> None:
         for streams, options in {"both": {}, "rgb": {"streams": "rgb"}, "pose": {"streams": "pose"}}.items()
     }
     for streams, table in tables.items():
-        print(f"{streams}:\n\n{stress_page(table.reset_index())}\n")
+        print(sections({streams: stress_table(table.reset_index())}))
     margins = 100 * (tables["both"] - tables["rgb"].clip(lower=tables["pose"]))
     print("Points above the better single stream:\n")
     show(margins.groupby("kind", sort=False).agg(["mean", "min"]).round(1).reset_index())
@@ -68,7 +68,11 @@ def fusion() -> None:
 
 def detectors() -> None:
     tables, occluded = (STATION / "train.csv", STATION / "test.csv", STATION / "videos"), STATION / "occluded"
-    print(comparison_page(hs.compare(*tables, output=OUT / "compare", methods=list(METHODS), also=[occluded])))
+    print(
+        sections(
+            comparison_tables(hs.compare(*tables, output=OUT / "compare", methods=list(DETECTORS), also=[occluded]))
+        )
+    )
     model = hs.load(next((OUT / "compare" / "models").glob("gated-srm-*")))
     drops = pd.Series([model.trust(film).attention_drop for film in sorted(occluded.iterdir())])
     print(f"Attention drop of gated-srm over {drops.count()} occluded films: {spread(drops.dropna())}\n")
@@ -98,5 +102,5 @@ def references() -> None:
     expected = json.loads((folder / "expected.json").read_text())["mAP"]
     print(f"THUMOS'14: mAP is within {max(abs(ours[tiou] - expected[tiou]) for tiou in ours):.1g} of the evaluator's.")
     for name, layout in (("actionformer", None), ("gated-srm", skeleton("body25"))):
-        network = METHODS[name].build(Shape(32, 1024, layout), METHODS[name].settings({}))
+        network = DETECTORS[name].build(Shape(32, 1024, layout), DETECTORS[name].settings_type.chosen({}))
         print(f"{name}: {sum(parameter.numel() for parameter in network.parameters()):,} parameters.")

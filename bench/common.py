@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from halfseen.report.tables import markdown
+from halfseen.reports.tables import markdown
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("BENCH_SHARED", ROOT.parent / "shared"))

@@ -3,6 +3,9 @@
 import sys
 
 import accuracy
+import clips
+import pages
+import robustness
 import speed
 
 PARTS = {
@@ -12,6 +15,15 @@ PARTS = {
     "fusion": accuracy.fusion,
     "drawn-scenes": accuracy.drawn_scenes,
     "detectors": accuracy.detectors,
+    "clips": clips.headline,
+    "depth-cca": clips.depth_cca,
+    "roc-gcn": clips.roc_gcn,
+    "late-fusion": clips.late_fusion,
+    "encodings": robustness.encodings,
+    "kills": robustness.kills,
+    "fuzz": robustness.fuzz,
+    "limits": robustness.limits,
+    "long-report": pages.long_report,
     "install": speed.install,
 }
 

@@ -9,7 +9,7 @@ import stock
 from common import HALFSEEN, ROOT, STATION, show, timed
 
 import halfseen as hs
-from halfseen.formats.arrays import read_poses
+from halfseen.formats.poses import read_poses
 
 
 def main_job() -> None:

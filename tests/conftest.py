@@ -39,3 +39,27 @@ def film(tmp_path_factory):
 
     path = tmp_path_factory.mktemp("film") / "worker.mp4"
     return path, *draw_film(path, seed=0, rounds=1)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    import browsing
+
+    if not browsing.CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with browsing.browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    """A test fails if its page raises an error, or asks for anything that is not on this machine."""
+    page, faults = chromium.new_page(), []
+    page.set_default_timeout(20_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "request", lambda one: one.url.startswith(("file:", "data:", "http://127.0.0.1:")) or faults.append(one.url)
+    )
+    yield page
+    page.close()
+    assert not faults

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from halfseen.demo.worker import ACTIONS, perform
-from halfseen.formats import arrays
+from halfseen.formats.poses import write_poses
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 RATE_HZ, CHANNELS = 7.5, 16
@@ -42,7 +42,7 @@ def write_scene(folder):
     rng, rows = np.random.default_rng(0), []
     for name in ["a", "b", "c", "d", "e", "new1", "new2"]:
         performance = perform(rng, 480, 360, rounds=2)
-        arrays.write_poses(performance.poses, folder / "poses" / f"{name}.npz")
+        write_poses(performance.poses, folder / "poses" / f"{name}.npz")
         save_features(folder / "features" / f"{name}.npy", performance.actions, performance.poses.duration_s, rng)
         rows += [(name, *action) for action in performance.actions]
     labels = table(*rows)

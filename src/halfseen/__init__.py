@@ -4,48 +4,54 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from halfseen.core.errors import HalfseenWarning, InputError
-    from halfseen.demo.run import run_demo
-    from halfseen.formats.describe import info
-    from halfseen.learn.model import Model, load
-    from halfseen.learn.train import train
-    from halfseen.perceive.export import extract
-    from halfseen.report.plots import plot_timeline, plot_trust
-    from halfseen.scoring.detection import score
-    from halfseen.studies.compare import compare
-    from halfseen.studies.stress import stress
+    from halfseen.core.errors import HalfseenWarning as HalfseenWarning
+    from halfseen.core.errors import InputError as InputError
+    from halfseen.core.errors import LeftOutWarning as LeftOutWarning
+    from halfseen.demo.run import run_demo as run_demo
+    from halfseen.formats.convert import convert as convert
+    from halfseen.formats.describe import info as info
+    from halfseen.learn.loading import load as load
+    from halfseen.learn.model import Model as Model
+    from halfseen.learn.train import train as train
+    from halfseen.methods.depth_cca.cbccca import CBCCCA as CBCCCA
+    from halfseen.perceive.cache import tidy_cache as tidy_cache
+    from halfseen.perceive.export import extract as extract
+    from halfseen.reports.build import report as report
+    from halfseen.reports.plots import plot_timeline as plot_timeline
+    from halfseen.reports.plots import plot_trust as plot_trust
+    from halfseen.reports.render import render as render
+    from halfseen.reviewing.server import review as review
+    from halfseen.scoring.score import score as score
+    from halfseen.studies.compare import compare as compare
+    from halfseen.studies.fuse import fuse as fuse
+    from halfseen.studies.papers import study as study
+    from halfseen.studies.stress import stress as stress
 
 # Imported on first use, so that scoring a table or asking for help does not wait for PyTorch.
 _HOMES = {
+    "CBCCCA": "methods.depth_cca.cbccca",
     "HalfseenWarning": "core.errors",
     "InputError": "core.errors",
+    "LeftOutWarning": "core.errors",
     "Model": "learn.model",
     "compare": "studies.compare",
+    "convert": "formats.convert",
     "extract": "perceive.export",
+    "fuse": "studies.fuse",
     "info": "formats.describe",
-    "load": "learn.model",
-    "plot_timeline": "report.plots",
-    "plot_trust": "report.plots",
+    "load": "learn.loading",
+    "plot_timeline": "reports.plots",
+    "plot_trust": "reports.plots",
+    "render": "reports.render",
+    "report": "reports.build",
+    "review": "reviewing.server",
     "run_demo": "demo.run",
-    "score": "scoring.detection",
+    "score": "scoring.score",
     "stress": "studies.stress",
+    "study": "studies.papers",
+    "tidy_cache": "perceive.cache",
     "train": "learn.train",
 }
-__all__ = [
-    "HalfseenWarning",
-    "InputError",
-    "Model",
-    "compare",
-    "extract",
-    "info",
-    "load",
-    "plot_timeline",
-    "plot_trust",
-    "run_demo",
-    "score",
-    "stress",
-    "train",
-]
 
 
 def __getattr__(name: str) -> Any:
@@ -55,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

@@ -1,15 +1,18 @@
 """Progress and remarks, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
 
-LOG_LINE_EVERY_S = 15
+LOG_LINE_EVERY_S, WORTH_SAYING_S = 15, 1
+Item = TypeVar("Item")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+latest: list[Any] = ["", 0.0]  # the title and finished share of what advanced last, for a page to show
 
 
 def say(text: str) -> None:
@@ -26,9 +29,18 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
         def advance(amount: float) -> None:
             nonlocal said
             bar.advance(task, amount)
+            latest[:] = title, bar.tasks[0].percentage / 100
             if bar.disable and time.monotonic() - said > LOG_LINE_EVERY_S:
                 said = time.monotonic()
                 say(f"{title}: {bar.tasks[0].percentage:.0f}%")
 
         yield advance
-    say(f"{title}: done in {time.monotonic() - started:.1f} s")
+    if (took_s := time.monotonic() - started) > WORTH_SAYING_S:
+        say(f"{title}: done in {took_s:.1f} s")
+
+
+def tracked(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
+    with progress(title, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

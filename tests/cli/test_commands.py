@@ -14,6 +14,7 @@ def halfseen(*arguments, flags=()):
 
 def test_the_demo_and_then_each_command_on_what_it_leaves(tmp_path):
     assert halfseen("demo", "-o", tmp_path).returncode == 0
+    assert "Against the true labels" in (tmp_path / "report/index.html").read_text()
     assert (tmp_path / "timeline.png").read_bytes().startswith(b"\x89PNG")
     scores = json.loads(halfseen("score", tmp_path / "test.csv", tmp_path / "found.csv", "--json").stdout)
     assert scores["event_f1"] > 0.85

@@ -22,6 +22,9 @@ def rows(path):
         CLEAN.encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        "Clip name|Behaviour|Onset [ms]|Duration [ms]\n007.avi|café|1500|60750".encode(),
+        "sep=;\nVideoFile;StartTime;StopTime;Step\n007;1,5 s;62,25 s;café".encode(),
+        "video,from (min),to (min),activity\n007,0.025,1.0375,café".encode(),
         CLEAN.replace("\n", "\r\n").encode("cp1252"),
         "video;start;end;label\n007;1,5;62,25;café\n;;;\n".encode(),
         "Line 3 study\n\nLabel\tEnd (s)\tStart time\tFile\n café \t1:02.25\t00:00:01.5\tC:\\films\\007.MP4\n".encode(),
@@ -45,11 +48,15 @@ def test_every_fault_is_reported_with_its_line(tmp_path):
     ("content", "cause"),
     [
         ("", "no header row"),
-        ("video,start_frame,end_frame,label\na,1,2,x", "no header row"),
+        ("video,start_frame,end_frame,label\na,1,2,x", "give --fps"),
+        ("video,start,label\na,1,x", "the end or duration"),
+        ("video,start (ms),end (ms),label\na,900,1.200,x", "decimals or thousands"),
+        ('video,start,end,label\na,998,"1,002",x', "decimals or thousands"),
+        ("video,start,end,label\na,1,,x", "the end '' is not a time"),
         ("video,start,end,label\na,1,5,2,5,x", "6 cells under 4 headings"),
         ('video,start,end,label\na,1,2,"x\nb,1,2,y', "quotation marks"),
         ("video,start,end,action,class\na,1,2,x,y", "could each be the label"),
-        ("video,start,end,label\nmon/a.mp4,1,2,x\ntue/a.mp4,1,2,x", "another folder"),
+        ("video,start,end,label\nmon/a.mp4,1,2,x\ntue/a.mp4,1,2,x\na,1,2,x", "line 4.*more than one folder"),
     ],
 )
 def test_an_ambiguous_table_names_the_cause(tmp_path, content, cause):

@@ -6,7 +6,8 @@ import pytest
 
 from halfseen import InputError
 from halfseen.core.timeline import Timeline
-from halfseen.formats import arrays
+from halfseen.formats.features import read_features
+from halfseen.formats.poses import read_poses
 from halfseen.formats.video import probe
 
 
@@ -52,7 +53,7 @@ def test_nan_and_the_origin_are_unseen(tmp_path):
     keypoints = np.ones((3, 1, 17, 2))
     keypoints[0, 0, 0], keypoints[1, 0, 1] = np.nan, 0
     np.savez(tmp_path / "a.npz", **pose_fields(keypoints=keypoints))
-    poses = arrays.read_poses(tmp_path / "a.npz")
+    poses = read_poses(tmp_path / "a.npz")
     assert np.argwhere(poses.confidence == 0).tolist() == [[0, 0, 0], [1, 0, 1]]
     assert np.isfinite(poses.keypoints).all()
 
@@ -60,7 +61,7 @@ def test_nan_and_the_origin_are_unseen(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"layout": None}, "lacks layout"),
+        ({"layout": None}, "give --layout .coco17 or h36m"),
         ({"layout": "body25"}, "body25 needs"),
         ({"layout": "mouse"}, "'mouse' is unknown"),
         ({"fps": 0}, "fps is 0"),
@@ -71,11 +72,11 @@ def test_nan_and_the_origin_are_unseen(tmp_path):
 def test_a_bad_pose_file_names_the_cause(tmp_path, changes, cause):
     np.savez(tmp_path / "a.npz", **pose_fields(**changes))
     with pytest.raises(InputError, match=f"a.npz.*{cause}"):
-        arrays.read_poses(tmp_path / "a.npz")
+        read_poses(tmp_path / "a.npz")
 
 
 @pytest.mark.parametrize(("values", "cause"), [(np.ones(5), "shape"), (np.array([[1], [np.nan]]), "step 1 holds NaN")])
 def test_bad_features_name_the_cause(tmp_path, values, cause):
     np.save(tmp_path / "a.npy", values)
     with pytest.raises(InputError, match=cause):
-        arrays.read_features(tmp_path / "a.npy", Timeline(1))
+        read_features(tmp_path / "a.npy", Timeline(1))

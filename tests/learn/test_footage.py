@@ -8,10 +8,10 @@ import halfseen as hs
 from halfseen.core.recording import Features, Recording
 from halfseen.demo.worker import perform
 from halfseen.formats.labels import read_labels
-from halfseen.learn.crops import cropped_batches
-from halfseen.learn.splices import Splicer
-from halfseen.learn.steps import Example, Steps, batch_of
-from halfseen.learn.stretches import held_out, labelled_stretches
+from halfseen.learn.detection.crops import cropped_batches
+from halfseen.learn.detection.splices import Splicer
+from halfseen.learn.detection.steps import Example, Steps, batch_of
+from halfseen.learn.detection.stretches import held_out, labelled_stretches
 from halfseen.methods.halfseen import Halfseen
 from halfseen.nn.batch import Actions
 from halfseen.nn.detector import Shape

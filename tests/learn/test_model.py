@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import halfseen as hs
-from halfseen.learn import detect
-from halfseen.learn.steps import Steps
+from halfseen.learn.detection import detect
+from halfseen.learn.detection.steps import Steps
 from halfseen.nn.batch import Candidates
 
 
@@ -31,7 +31,7 @@ def test_saving_never_replaces_somebody_elses_folder(model, tmp_path):
     [
         ({"format_version": 2}, "upgrade halfseen"),
         ({"rate_hz": 0}, "rate_hz"),
-        ({"rgb_channels": 9}, "not this model's"),
+        ({"rgb_channels": 9}, "a card for these weights"),
     ],
 )
 def test_a_changed_model_names_the_cause(model, tmp_path, changes, cause):
@@ -42,7 +42,7 @@ def test_a_changed_model_names_the_cause(model, tmp_path, changes, cause):
         hs.load(tmp_path)
 
 
-def test_unlike_features_are_called_out(model, scene, film, tmp_path):
+def test_unlike_features_are_called_out(model, scene, tmp_path):
     values, inputs = np.load(scene.inputs["features"] / "a.npy"), scene.inputs | {"features": tmp_path}
     only = scene.train[:1]
     np.save(tmp_path / "a.npy", values * 20)
@@ -51,8 +51,6 @@ def test_unlike_features_are_called_out(model, scene, film, tmp_path):
     np.save(tmp_path / "a.npy", values[:, :9])
     with pytest.raises(hs.InputError, match=r"9 feature channels.*16 feature channels"):
         model.predict(**inputs, only=only)
-    with pytest.raises(hs.InputError, match=r"blazepose33.*coco17"):
-        model.predict(film[0])
 
 
 def test_visible_and_trust_follow_a_hidden_stretch(model, scene, tmp_path):

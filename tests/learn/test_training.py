@@ -5,7 +5,7 @@ import torch
 from scenes import RATE_HZ, save_features, table
 
 import halfseen as hs
-from halfseen.formats import arrays
+from halfseen.formats.poses import read_poses
 from halfseen.formats.video import write_video
 
 
@@ -23,7 +23,7 @@ def test_the_default_finds_new_actions_once_each(model, scene):
 
 @pytest.mark.parametrize("given", [["pose"], ["features", "features_rate"]])
 def test_either_stream_is_there_to_fall_back_on(model, scene, given):
-    with pytest.warns(hs.HalfseenWarning, match="one stream to go by"):
+    with pytest.warns(hs.HalfseenWarning, match="less to go by"):
         assert f1(model, scene, **{name: scene.inputs[name] for name in given}) > 0.9
 
 
@@ -89,7 +89,7 @@ def test_videos_train_with_occluded_copies_and_exported_streams_give_the_same(fi
 
 def test_actions_go_to_whoever_acts_and_a_region_leaves_them_out(scene, tmp_path):
     model = hs.train(scene.train, pose=scene.inputs["pose"], epochs=350)
-    poses = arrays.read_poses(scene.inputs["pose"] / "new1.npz")
+    poses = read_poses(scene.inputs["pose"] / "new1.npz")
     idle = np.broadcast_to(poses.keypoints[:1] + np.array([600, 0]), poses.keypoints.shape)
     keypoints = np.concatenate([idle, poses.keypoints], 1)
     np.savez(tmp_path / "new1", keypoints=keypoints, confidence=np.ones(keypoints.shape[:3]), fps=15, layout="coco17")

@@ -6,9 +6,9 @@ import torch
 from torch.nn import functional as F
 
 from halfseen.core.skeleton import skeleton
-from halfseen.learn.steps import Steps, batch_of
-from halfseen.methods import METHODS
+from halfseen.learn.detection.steps import Steps, batch_of
 from halfseen.methods.actionformer import local_attention
+from halfseen.methods.detectors import DETECTORS
 from halfseen.methods.dyfadet import restricted_tanh
 from halfseen.methods.gated_srm import Refinement
 from halfseen.nn.batch import Actions
@@ -22,7 +22,7 @@ def network(name, shape=SHAPE, **settings):
     torch.manual_seed(0)
     if name in ("actionformer", "dyfadet"):
         shape = replace(shape, skeleton=None)
-    return METHODS[name].build(shape, METHODS[name].settings(settings))
+    return DETECTORS[name].build(shape, DETECTORS[name].settings_type.chosen(settings))
 
 
 def steps(count, seed=0):
@@ -45,7 +45,7 @@ def test_published_sizes(name, inputs, classes, parameters):
     assert sum(parameter.numel() for parameter in built.parameters()) == parameters
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", DETECTORS)
 def test_every_parameter_learns(name):
     built, batch = network(name), batch_of([[steps(70)], [steps(50, 1)]], CPU)
     actions = [Actions(np.array([[3.5, 9], [20, 60]]), np.array([0, 2])), Actions(np.zeros((0, 2)), np.zeros(0, int))]
@@ -57,7 +57,7 @@ def test_every_parameter_learns(name):
     assert {key for key, _ in built.named_parameters()} - learning == set()
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", DETECTORS)
 def test_padding_and_batch_mates_change_nothing(name):
     built = network(name).eval()
     with torch.no_grad():

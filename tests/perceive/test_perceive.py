@@ -12,7 +12,7 @@ from halfseen.core.recording import Poses
 from halfseen.core.skeleton import skeleton
 from halfseen.formats.video import probe, write_video
 from halfseen.perceive import cache, dinov2, extractor, weights
-from halfseen.perceive.identity import CHANNELS, LOOK_CHANNELS, TIMELINE
+from halfseen.perceive.identity import FOR_FILMS, LOOK_CHANNELS, TIMELINE
 from halfseen.perceive.inputs import Inputs
 from halfseen.perceive.occluders import Occluder, Occlusion
 from halfseen.perceive.recordings import recordings
@@ -61,7 +61,7 @@ def test_dinov2_agrees_with_transformers(film, int8, least_cosine):
 def test_joints_land_on_the_drawn_ones(film):
     path, drawn, _ = film
     recording = seen(path)
-    assert recording.features.values.shape == (TIMELINE.count(recording.duration_s), CHANNELS)
+    assert recording.features.values.shape == (TIMELINE.count(recording.duration_s), FOR_FILMS.channels)
     drawn = drawn.on(TIMELINE, len(recording.poses.keypoints))
     found = recording.poses.keypoints[:, 0, [BLAZE.joints.index(name) for name in COCO.joints]]
     errors_px = np.linalg.norm(found - drawn.keypoints[:, 0], axis=-1)[drawn.confidence[:, 0].all(1)]
@@ -101,8 +101,10 @@ def test_the_cache_follows_content_and_mends_itself(film, tmp_path, monkeypatch)
     monkeypatch.setenv("HALFSEEN_CACHE", str(tmp_path / "cache"))
     write_video(tmp_path / "a.mp4", [first_picture(film[0])] * 8, 15)
     first = seen(tmp_path / "a.mp4").features.values.copy()
-    for path in cache.folder().glob("*.npy"):
-        path.write_bytes(path.read_bytes()[:200])
+    for path in cache.folder().glob("*.features.npz"):
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 64
+        path.write_bytes(content)
     assert (seen(tmp_path / "a.mp4").features.values == first).all()
 
     (tmp_path / "a.mp4").rename(tmp_path / "b.mp4")

@@ -4,19 +4,38 @@ import sys
 import warnings
 from typing import Any
 
-from halfseen.cli.commands import app
-from halfseen.core.errors import HalfseenWarning, InputError
+from typer import Typer
+
+import halfseen as hs
+from halfseen.cli import files, models, studies, viewing
+from halfseen.core.errors import HalfseenWarning, InputError, LeftOutWarning
+
+app = Typer(
+    help=hs.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for commands in (models, viewing, files, studies):
+    app.add_typer(commands.app)
 
 
 def main() -> None:
+    said, left_out = set[str](), set[str]()
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            print(f"Warning: {message}", file=sys.stderr)
+        said.add(str(message))
+        if issubclass(category, LeftOutWarning):
+            left_out.add(str(message))
+
     warnings.simplefilter("always", HalfseenWarning)
-    warnings.showwarning = _show_warning
+    warnings.showwarning = show_warning
     try:
-        app(prog_name="halfseen")
+        try:
+            app(prog_name="halfseen")
+        except SystemExit as done:
+            if done.code or not left_out:
+                raise
+            raise InputError(f"{len(left_out)} damaged file(s), named above, were left out; the rest is done") from None
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-
-
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"Warning: {message}", file=sys.stderr)

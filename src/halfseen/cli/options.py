@@ -1,28 +1,65 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from halfseen.core.errors import InputError
 
-Videos = Annotated[list[Path] | None, Argument(help="Videos, or folders of them.", show_default=False)]
 ModelFolder = Annotated[Path, Argument(help="A folder that `train` made.")]
-LabelTable = Annotated[Path, Argument(help="A table of video,start,end,label, in seconds.")]
+LabelTable = Annotated[Path, Argument(help="video,start,end,label; video,label for clips; or another tool's file.")]
 OutputFolder = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
-Pose = Annotated[Path | None, Option(metavar="DIR", help="Your own poses: an .npz for each recording.")]
-Features = Annotated[Path | None, Option(metavar="DIR", help="Your own features: an .npy for each recording.")]
-FeaturesRate = Annotated[float | None, Option(metavar="STEPS_PER_S", help="The rate of --features.")]
+OutputTable = Annotated[
+    Path | None,
+    Option("--output", "-o", help="A .csv, .tsv, .xlsx, .json, .eaf, .boris or .vtt; standard output if left out."),
+]
+Videos = Annotated[list[Path] | None, Argument(help="Videos, or folders of them.", show_default=False)]
 Region = Annotated[
     str | None, Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="Keep to this part of the picture, in pixels.")
 ]
+Fps = Annotated[float | None, Option(help="The frame rate of poses, labels or frame folders that do not state it.")]
+Layout = Annotated[str | None, Option(metavar="NAME", help="The joint layout of poses that do not state it.")]
+Subset = Annotated[str | None, Option(help="Keep to one split, BORIS observation or ELAN tier of the labels.")]
 Epochs = Annotated[int | None, Option(help="Passes over the recordings. Chosen from their length if left out.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
-Holdout = Annotated[float, Option(metavar="SHARE", help="The share held out to choose the threshold; 0 for none.")]
+Seeds = Annotated[int, Option(help="How many times to train each.")]
+Holdout = Annotated[float, Option(metavar="SHARE", help="The share held out to calibrate scores; 0 for none.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Keep each subject or site on one side of every split.")]
-Device = Annotated[str, Option(help="Where the detector runs: auto, cpu or cuda.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A method's setting.")]
+Device = Annotated[str, Option(help="Where the network runs: auto, cpu or cuda.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+INPUTS = {
+    "videos": Videos,
+    "pose": Annotated[Path | None, Option(metavar="DIR", help="Your own poses, a file for each recording.")],
+    "features": Annotated[Path | None, Option(metavar="DIR", help="Your own features, an array for each recording.")],
+    "features_rate": Annotated[float | None, Option(metavar="STEPS_PER_S", help="The rate of --features.")],
+    "depth": Annotated[Path | None, Option(metavar="DIR", help="Depth clips: .mat, .npy or folders of 16-bit PNGs.")],
+    "fps": Fps,
+    "layout": Layout,
+    "region": Region,
+}
+
+
+def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the arguments that name recordings. It gets them as `**inputs`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        command(**arguments | {"videos": arguments["videos"] or None})
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in INPUTS.items()
+    ]
+    wrapper.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+    return wrapper
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, str]:

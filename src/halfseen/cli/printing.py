@@ -1,7 +1,12 @@
 """Results for people to read."""
 
 import json
+from pathlib import Path
 from typing import Any
+
+from halfseen.core.errors import InputError
+
+MOST_CONFUSIONS = 10
 
 
 def print_json(fields: dict[str, Any]) -> None:
@@ -16,7 +21,44 @@ def print_fields(fields: dict[str, Any]) -> None:
             print(f"{name:<18}{', '.join(map(str, value)) if isinstance(value, list) else value}")
 
 
+def check_output(output: Path | None, is_clips: bool, *inputs: Path | None) -> None:
+    from halfseen.formats.labels import writing
+
+    if output:
+        if any(path and path.resolve() == output.resolve() for path in inputs):
+            raise InputError(f"{output}: that is an input, which would be lost; choose a new name")
+        writing.check_format(output, is_clips)
+        writing.check_replaceable(output)
+
+
+def put_out(rows: Any, output: Path | None, videos: list[Path] | None = None) -> None:
+    from halfseen.formats import catalogue, spreadsheet
+    from halfseen.formats.labels import writing
+
+    if output:
+        writing.write_labels(rows, output, catalogue.Catalogue(videos).video_paths())
+        print(f"Saved {len(rows)} rows in {output}")
+    else:
+        print(spreadsheet.text(rows), end="")
+
+
 def print_scores(scores: dict[str, Any]) -> None:
+    (_print_clip_scores if "top1" in scores else _print_detection_scores)(scores)
+
+
+def _print_clip_scores(scores: dict[str, Any]) -> None:
+    width = max(len("Class"), *map(len, scores["top1_by_class"]))
+    print(f"{'Class':<{width}}  Top-1  Mistaken for")
+    for name, top1 in scores["top1_by_class"].items():
+        mistakes = sorted(
+            (-count, other) for other, count in scores["confusion"][name].items() if count and other != name
+        )
+        listed = ", ".join(f"{other} {-count}" for count, other in mistakes[:MOST_CONFUSIONS])
+        print(f"{name:<{width}}  {100 * top1:5.1f}  {listed}".rstrip())
+    print(f"\nTop-1 {100 * scores['top1']:.1f}, top-5 {100 * scores['top5']:.1f}, kappa {scores['kappa']:.2f}")
+
+
+def _print_detection_scores(scores: dict[str, Any]) -> None:
     width = max(len("Boundary-F1"), *map(len, scores["AP_by_class"]))
     print(f"{'tIoU':<{width}}" + "".join(f"{tiou:>7}" for tiou in (*scores["mAP"], "mean")))
     for name, by_tiou in [*scores["AP_by_class"].items(), ("mAP", scores["mAP"])]:
@@ -25,3 +67,4 @@ def print_scores(scores: dict[str, Any]) -> None:
     boundaries = ", ".join(f"{100 * f1:.1f} within {float(within):g} s" for within, f1 in scores["boundary_f1"].items())
     print(f"\n{'Event F1':<{width}}  {100 * scores['event_f1']:5.1f} at tIoU 0.5")
     print(f"{'Boundary-F1':<{width}}   {boundaries}")
+    print(f"{'Kappa':<{width}}  {scores['kappa']:5.2f} over time")

@@ -1,23 +1,32 @@
 """Write whole or not at all."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+SCRATCH_PREFIX = ".halfseen-"
+
 
 @contextmanager
 def written_whole(destination: Path) -> Iterator[Path]:
-    """Yield a path at which to make a file or folder. It takes `destination`'s place if the block succeeds."""
+    """Yield a path at which to make a file, or a folder that is new. It takes `destination`'s place at the end."""
     destination = destination.resolve()
     destination.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".halfseen-", dir=destination.parent))
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=destination.parent))
     draft = scratch / destination.name
     try:
         yield draft
-        if draft.is_dir() and destination.is_dir():  # a rename cannot replace a folder that holds files
-            destination.rename(scratch / f"{destination.name}.old")
+        if draft.is_file():
+            with draft.open("r+b") as file:  # a full disk or a power cut may only show now
+                os.fsync(file.fileno())
         draft.replace(destination)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with written_whole(path) as draft:
+        draft.write_text(text, "utf-8", newline="")

@@ -1,6 +1,7 @@
 """The errors and warnings that users are meant to read."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 MOST_PROBLEMS_SHOWN = 30
@@ -22,8 +23,16 @@ class InputError(ValueError):
         return "\n".join(lines)
 
 
+class DamagedError(InputError):
+    """A file that cannot be read at all. Where it is one recording among others, the others go on."""
+
+
 class HalfseenWarning(UserWarning):
     """The work went on, but its result may not mean what the user expects."""
+
+
+class LeftOutWarning(HalfseenWarning):
+    """A damaged recording was left out. The command finishes the rest, and then exits with status 2."""
 
 
 class Problems(list[str]):
@@ -39,3 +48,15 @@ class Problems(list[str]):
     def raise_any(self) -> None:
         if self:
             raise InputError(*dict.fromkeys(self))
+
+
+def warn(message: str, category: type[HalfseenWarning] = HalfseenWarning) -> None:
+    warnings.warn(message, category, stacklevel=3)
+
+
+def leave_out(damaged: Sequence[InputError], others_remain: bool = True) -> None:
+    """Name each damaged recording, as a warning if the work can go on."""
+    if damaged and not others_remain:
+        raise InputError(*(problem for error in damaged for problem in error.problems))
+    for error in damaged:
+        warn(f"{error}. It is left out.", LeftOutWarning)

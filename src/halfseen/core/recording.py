@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,6 +57,25 @@ class Poses:
         confidence = self.confidence * seen
         return replace(self, keypoints=self.keypoints * (confidence > 0)[..., None], confidence=confidence)
 
+    def as_layout(self, skeleton: Skeleton) -> "Poses":
+        """By joint name. A joint that this layout has nothing for is unseen."""
+        if skeleton == self.skeleton:
+            return self
+        keypoints = np.zeros((*self.confidence.shape[:2], len(skeleton.joints), self.keypoints.shape[-1]), np.float32)
+        confidence = np.zeros(keypoints.shape[:3], np.float32)
+        for joint, sources in enumerate(skeleton.sources_in(self.skeleton)):
+            if sources:
+                confidence[:, :, joint] = self.confidence[:, :, sources].min(2)
+                keypoints[:, :, joint] = self.keypoints[:, :, sources].mean(2) * (confidence[:, :, joint, None] > 0)
+        return Poses(keypoints, confidence, self.timeline, skeleton)
+
+    def trimmed(self, most_people: int) -> "Poses":
+        """The best-seen people, best first, in the frames that have one of them."""
+        presence = self.confidence.sum((0, 2))
+        people = np.argsort(-presence, kind="stable")[: min(most_people, np.count_nonzero(presence))]
+        rows: Any = np.ix_(self.confidence[:, people].any((1, 2)), people)
+        return replace(self, keypoints=self.keypoints[rows], confidence=self.confidence[rows])
+
     def clarity(self) -> np.ndarray:
         """For each frame, the mean confidence of whoever is seen best. A joint that only flickers counts as seen."""
         reach = round(self.timeline.to_steps(FLICKER_S))
@@ -69,12 +89,18 @@ class Poses:
         return (self.keypoints * self.confidence[..., None]).sum(2) / np.where(total > 0, total, np.nan)
 
 
+class DepthDescriptors(NamedTuple):
+    space: np.ndarray
+    time: np.ndarray
+
+
 @dataclass(frozen=True)
 class Recording:
     name: str
     duration_s: float
     features: Features | None = None
     poses: Poses | None = None
+    depth: DepthDescriptors | None = field(default=None, repr=False)
 
     def patched(self, first: int, poses: Poses, features: Features | None) -> "Recording":
         """A copy in which these streams, on the same clocks, stand in from step `first` for as long as they last."""

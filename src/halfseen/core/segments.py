@@ -17,13 +17,13 @@ def tiou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.maximum(lengths(a) + lengths(b) - shared, 1e-12)
 
 
-def merged(spans: np.ndarray) -> np.ndarray:
-    """The same time, as sorted spans that do not touch."""
+def merged(spans: np.ndarray, within: float = 0) -> np.ndarray:
+    """The same time, as sorted spans that are more than `within` apart."""
     if not len(spans):
         return spans
     spans = spans[np.argsort(spans[:, 0])]
     reach = np.maximum.accumulate(spans[:, 1])
-    opens = np.r_[True, spans[1:, 0] > reach[:-1]]
+    opens = np.r_[True, spans[1:, 0] > reach[:-1] + within]
     return np.c_[spans[opens, 0], reach[np.r_[opens[1:], True]]]
 
 

@@ -1,5 +1,7 @@
 """Joint layouts, by name. A count cannot identify one: body25 and ntu25 both have 25 joints."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +16,8 @@ PARENTS = {
     "neck": "chest spine mid_hip",
     "head": "neck",
     "nose": "neck left_shoulder",
+    "face": "nose",
+    "finger": "wrist",
     "eye": "nose",
     "eye_inner": "eye",
     "eye_outer": "eye",
@@ -34,6 +38,16 @@ PARENTS = {
     "foot": "ankle",
     "small_toe": "foot",
 }
+STAND_INS = {
+    "mid_hip": ["left_hip right_hip"],
+    "neck": ["left_shoulder right_shoulder"],
+    "chest": ["left_shoulder right_shoulder"],
+    "spine": ["left_shoulder right_shoulder left_hip right_hip"],
+    "head": ["left_ear right_ear", "nose"],
+    "nose": ["head"],
+    "hand": ["index pinky", "wrist"],
+}
+CUSTOM = "custom"
 
 
 @dataclass(frozen=True)
@@ -46,15 +60,55 @@ class Skeleton:
         """The joint at the other end of each joint's bone. The root is its own parent."""
         parents = np.arange(len(self.joints))
         for index, joint in enumerate(self.joints):
-            part = _part(joint)
-            side = joint.removesuffix(part)
+            side, part = joint.removesuffix(_part(joint)), _part(joint).rstrip("0123456789")
             names = [name for parent in PARENTS.get(part, "").split() for name in (side + parent, parent)]
             parents[index] = next((self.joints.index(name) for name in names if name in self.joints), index)
+        loose = np.flatnonzero(parents == np.arange(len(parents)))
+        parents[loose[1:]] = loose[:-1]  # joints that we know nothing of, such as an animal's, make a chain
         return parents
 
     @cached_property
     def torso(self) -> np.ndarray:
         return np.array([_part(joint) in ("shoulder", "hip") for joint in self.joints])
+
+    @cached_property
+    def parts(self) -> list[str]:
+        """For each joint: the shoulder or hip whose limb it is on, or else the torso."""
+
+        def part(index: int) -> str:
+            joint = self.joints[index]
+            if _part(joint) in ("shoulder", "hip"):
+                return joint
+            return (
+                "torso"
+                if joint == "nose" or self.parents[index] == index or self.name == CUSTOM
+                else part(self.parents[index])
+            )
+
+        return [part(index) for index in range(len(self.joints))]
+
+    def main_joints(self, most: int) -> list[int]:
+        """Those of the face, fingers and toes come last."""
+        minor = [
+            _part(joint).startswith(("eye", "ear", "mouth", "face", "finger", "pinky", "thumb", "small"))
+            for joint in self.joints
+        ]
+        return sorted(np.argsort(minor, kind="stable")[:most].tolist())
+
+    def sources_in(self, other: "Skeleton") -> list[list[int]]:
+        """For each joint, those of `other` whose mean stands for it: its namesake, a stand-in, or none."""
+        places, sources = {name: index for index, name in enumerate(other.joints)}, []
+        for joint in self.joints:
+            side = joint.removesuffix(_part(joint))
+            options = [[joint], *([side + name for name in names.split()] for names in STAND_INS.get(_part(joint), ()))]
+            sources.append(
+                next(([places[name] for name in names] for names in options if places.keys() >= {*names}), [])
+            )
+        return sources
+
+    def scatter(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """A mask of any `count` joints."""
+        return rng.permutation(len(self.joints)) < count
 
     def limb(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """A mask of `count` connected joints, grown along bones from an extremity."""
@@ -90,12 +144,27 @@ _KINECT = [
     *_left_then_right("hip knee ankle foot"),
 ]
 _KINECT_FROM_MSR = [6, 3, 2, 19, 0, 7, 9, 11, 1, 8, 10, 12, 4, 13, 15, 17, 5, 14, 16, 18]
+_COCO = ["nose", *_pairs("eye ear shoulder elbow wrist hip knee ankle")]
+_FEET = _left_then_right("foot small_toe heel")
+_FINGERS = " ".join(f"finger{number}" for number in range(21))
 LAYOUTS = {
-    "coco17": ["nose", *_pairs("eye ear shoulder elbow wrist hip knee ankle")],
+    "coco17": _COCO,
+    "coco18": [
+        *("nose", "neck", *_side("right", "shoulder elbow wrist"), *_side("left", "shoulder elbow wrist")),
+        *(*_side("right", "hip knee ankle"), *_side("left", "hip knee ankle")),
+        *("right_eye", "left_eye", "right_ear", "left_ear"),
+    ],
+    "coco133": [*_COCO, *_FEET, *(f"face{number}" for number in range(68)), *_left_then_right(_FINGERS)],
+    "halpe26": [*_COCO, "head", "neck", "mid_hip", *_pairs("foot small_toe heel")],
+    "h36m": [
+        *("mid_hip", *_side("right", "hip knee ankle"), *_side("left", "hip knee ankle"), "spine", "neck", "nose"),
+        *("head", *_left_then_right("shoulder elbow wrist")),
+    ],
+    "body25b": [*_COCO, "neck", "head", *_FEET],
     "body25": [
         *("nose", "neck", *_side("right", "shoulder elbow wrist"), *_side("left", "shoulder elbow wrist")),
         *("mid_hip", *_side("right", "hip knee ankle"), *_side("left", "hip knee ankle")),
-        *("right_eye", "left_eye", "right_ear", "left_ear", *_left_then_right("foot small_toe heel")),
+        *("right_eye", "left_eye", "right_ear", "left_ear", *_FEET),
     ],
     "blazepose33": [
         *("nose", *_left_then_right("eye_inner eye eye_outer")),
@@ -105,9 +174,25 @@ LAYOUTS = {
     "kinect20": _KINECT,
     "msr20": [_KINECT[index] for index in np.argsort(_KINECT_FROM_MSR)],
 }
+ALIASES = {"coco": "coco17", "cocowholebody": "coco133", "wholebody": "coco133", "halpe": "halpe26"}
 
 
-def skeleton(layout: str) -> Skeleton:
+def skeleton_of(joints: Sequence[str]) -> Skeleton:
+    """Joints that a file names. They may be any, but `LWrist` or `Left wrist` is our left_wrist."""
+    words = (re.sub(r"(?<=[a-zLR])(?=[A-Z][a-z])|[ -]", "_", joint.strip()).lower() for joint in joints)
+    names = [re.sub("^l_", "left_", re.sub("^r_", "right_", name)).replace("big_toe", "foot") for name in words]
+    if len(set(names)) < len(names):
+        raise InputError(f"two joints are called {max(names, key=names.count)!r}; rename one")
+    return Skeleton(next((layout for layout, known in LAYOUTS.items() if known == names), CUSTOM), tuple(names))
+
+
+def layouts_with(joints: int) -> list[str]:
+    return [layout for layout, names in LAYOUTS.items() if len(names) == joints]
+
+
+def skeleton(written: str) -> Skeleton:
+    layout = re.sub(r"[\W_]", "", written.lower())
+    layout = ALIASES.get(layout, layout)
     if layout not in LAYOUTS:
-        raise InputError(f"the joint layout {layout!r} is unknown; use one of {', '.join(LAYOUTS)}")
+        raise InputError(f"the joint layout {written!r} is unknown; use one of {', '.join(LAYOUTS)}")
     return Skeleton(layout, tuple(LAYOUTS[layout]))

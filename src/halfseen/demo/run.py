@@ -5,29 +5,27 @@ from typing import Any
 
 import pandas as pd
 
-from halfseen.core.errors import InputError
 from halfseen.demo.films import draw_film
-from halfseen.formats import arrays, spreadsheet
+from halfseen.formats import spreadsheet
+from halfseen.formats.finding import Place
+from halfseen.formats.poses import write_poses
 from halfseen.learn.train import train
 from halfseen.perceive.export import extract
-from halfseen.perceive.inputs import Place
 from halfseen.progress import progress, say
-from halfseen.report.plots import plot_timeline, save_figure
-from halfseen.scoring.detection import score
+from halfseen.reports.build import report
+from halfseen.reports.folder import claim
+from halfseen.reports.plots import plot_timeline, save_figure
+from halfseen.scoring.score import score
 
 FILMS = [*(f"shift_{number}" for number in range(1, 5)), "new_1", "new_2"]
 EPOCHS = 300  # fewer than the default, to keep the wait short
 SEEN_ENOUGH = 0.7
-MARKER = ".halfseen-demo"
 
 
 def run_demo(output: Place = "halfseen-demo") -> dict[str, Any]:
-    """Leaves the films, their labels, a model, found.csv and timeline.png in `output`. Returns the scores."""
+    """Leaves the films, their labels, a model, found.csv, timeline.png and report/ in `output`. Returns the scores."""
     folder = Path(output)
-    if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
-        raise InputError(f"{folder}: it holds files that the demo might overwrite; choose a new folder with -o")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / MARKER).touch()
+    claim(folder, "demo")
     videos, drawn, rows = folder / "videos", {}, []
     with progress("Drawing films", len(FILMS)) as advance:
         for seed, name in enumerate(FILMS):
@@ -45,10 +43,11 @@ def run_demo(output: Place = "halfseen-demo") -> dict[str, Any]:
         say("That is too few, so the poses are taken from the drawing instead.")
         pose = folder / "poses"
         for name, poses in drawn.items():
-            arrays.write_poses(poses, pose / f"{name}.npz")
+            write_poses(poses, pose / f"{name}.npz")
     model = train(labels[~is_new], videos, pose=pose, epochs=EPOCHS, settings={"occluded_copies": 2})
     model.save(folder / "model")
     found = model.predict(videos, pose=pose, only=labels[is_new])
     spreadsheet.write(found, folder / "found.csv")
     save_figure(plot_timeline(found, labels[is_new]), folder / "timeline.png")
+    report(found, videos, pose=pose, output=folder / "report", model=model, truth=labels[is_new])
     return score(labels[is_new], found)

@@ -1,75 +1,98 @@
-"""NumPy files: poses as .npz and features as .npy. Nothing is ever unpickled."""
+"""Named arrays in NumPy, HDF5, safetensors or MATLAB files. Nothing is ever unpickled."""
 
-import zipfile
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from halfseen.core.atomic import written_whole
+from halfseen.core import limits
 from halfseen.core.errors import InputError
-from halfseen.core.recording import Features, Poses
-from halfseen.core.skeleton import skeleton
-from halfseen.core.timeline import Timeline
-
-POSE_KEYS = ("keypoints", "confidence", "fps", "layout")
-EXTRACTOR_SUFFIX = ".extractor"  # a file beside our own features, which names what made them
+from halfseen.formats.reading import check_unpacked, reading
 
 
-def read_poses(path: Path) -> Poses:
-    with _reading(path, f"a pose file; save an .npz with {', '.join(POSE_KEYS)}"), np.load(path) as file:
-        if missing := [key for key in POSE_KEYS if key not in file]:
-            raise InputError(f"it lacks {', '.join(missing)}; a pose file holds {', '.join(POSE_KEYS)}")
-        fps, layout = float(file["fps"].item()), str(file["layout"].astype(str).item())
-        if not 0 < fps < np.inf:
-            raise InputError(f"fps is {fps}; give the frames a second")
-        keypoints, confidence = file["keypoints"].astype(np.float32), file["confidence"].astype(np.float32)
-        poses = Poses(keypoints, confidence, Timeline(fps), skeleton(layout))
-        seen = np.isfinite(keypoints).all(-1) & keypoints.any(-1) & (confidence > 0)
-        keypoints[~seen], confidence[~seen] = 0, 0
-        if confidence.max() > 2:  # some estimators overshoot 1 a little
-            raise InputError(f"confidence reaches {confidence.max():g}; scale it to run from 0 to 1")
-        confidence.clip(0, 1, out=confidence)
-        return poses
+class Stored(NamedTuple):
+    shape: tuple[int, ...]
+    load: Callable[[], np.ndarray]
 
-
-def write_poses(poses: Poses, path: Path) -> None:
-    with written_whole(path) as draft:
-        np.savez(
-            draft,
-            keypoints=poses.keypoints,
-            confidence=poses.confidence,
-            fps=poses.timeline.rate_hz,
-            layout=poses.skeleton.name,
-        )
-
-
-def read_features(path: Path, timeline: Timeline) -> Features:
-    note = path.with_suffix(EXTRACTOR_SUFFIX)
-    with _reading(path, "features; save an .npy array of numbers, steps x channels"):
-        values = np.asarray(np.load(path, mmap_mode="r"))
-        if values.ndim != 2 or not values.size:
-            raise InputError(f"the array has shape {values.shape}; features are steps x channels")
-        if not (finite := np.isfinite(values).all(1)).all():
-            raise InputError(f"step {finite.argmin()} holds NaN or infinity; extract these features again")
-        return Features(values, timeline, note.read_text("utf-8") if note.is_file() else None)
-
-
-def write_features(features: Features, path: Path) -> None:
-    if features.extractor:
-        with written_whole(path.with_suffix(EXTRACTOR_SUFFIX)) as draft:
-            draft.write_text(features.extractor, "utf-8")
-    with written_whole(path) as draft:
-        np.save(draft, features.values)
+    def values(self) -> np.ndarray:
+        limits.ARRAY_BYTES.check(4 * np.prod(self.shape, dtype=float))
+        values = self.load()
+        if values.dtype.kind not in "fiub":
+            raise TypeError(values.dtype)
+        return values
 
 
 @contextmanager
-def _reading(path: Path, wanted: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (OSError, EOFError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path}: cannot be read as {wanted}") from error
+def opened(path: Path, wanted: str) -> Iterator[dict[str, Stored]]:
+    with path.open("rb") as file:
+        is_hdf5 = path.suffix.lower() in (".h5", ".hdf5") or file.read(10) == b"MATLAB 7.3"
+    opener = (
+        _hdf5
+        if is_hdf5
+        else {".npz": _npz, ".safetensors": _safetensors, ".mat": _matlab}.get(path.suffix.lower(), _npy)
+    )
+    with reading(path, wanted, Exception), opener(path) as arrays:  # each library has its own errors
+        yield arrays
+
+
+@contextmanager
+def _npy(path: Path) -> Iterator[dict[str, Stored]]:
+    values = np.load(path, mmap_mode="r")
+    yield {"": Stored(values.shape, lambda: np.asarray(values) if values.nbytes > 2**24 else np.array(values))}
+
+
+@contextmanager
+def _npz(path: Path) -> Iterator[dict[str, Stored]]:
+    check_unpacked(path, limits.ARRAY_BYTES)
+    with np.load(path) as file:
+
+        def shape(name: str) -> tuple[int, ...]:
+            with file.zip.open(f"{name}.npy") as member:
+                short = np.lib.format.read_magic(member) == (1, 0)
+                return (np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0)(member)[
+                    0
+                ]
+
+        yield {name: Stored(shape(name), partial(file.get, name)) for name in file}
+
+
+@contextmanager
+def _hdf5(path: Path) -> Iterator[dict[str, Stored]]:
+    import h5py
+
+    arrays = {}
+
+    def note(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and item.shape:
+            turned = path.suffix.lower() == ".mat"  # MATLAB stores its axes in reverse
+            arrays[name] = Stored(item.shape[:: -1 if turned else 1], lambda: item[:].T if turned else item[:])
+
+    with h5py.File(path) as file:
+        file.visititems(note)
+        yield arrays
+
+
+@contextmanager
+def _safetensors(path: Path) -> Iterator[dict[str, Stored]]:
+    from safetensors import safe_open
+
+    def load(name: str) -> np.ndarray:
+        if file.get_slice(name).get_dtype() == "BF16":
+            raise InputError("NumPy has no bfloat16; save the array as float32 or float16")
+        return np.asarray(file.get_tensor(name))
+
+    with safe_open(path, "numpy") as file:
+        yield {name: Stored(tuple(file.get_slice(name).get_shape()), partial(load, name)) for name in file.keys()}  # noqa: SIM118
+
+
+@contextmanager
+def _matlab(path: Path) -> Iterator[dict[str, Stored]]:
+    from scipy.io import loadmat, whosmat
+
+    def load(name: str) -> np.ndarray:
+        return np.asarray(loadmat(path, variable_names=[name])[name])
+
+    yield {name: Stored(shape, partial(load, name)) for name, shape, _ in whosmat(path)}

@@ -1,61 +1,85 @@
-"""`info`: what a model, video, label, pose or feature file holds."""
+"""`info`: what a model, video, label, pose, feature or depth file holds."""
 
-from os import PathLike
+import warnings
 from pathlib import Path
 from typing import Any
 
-from halfseen.core.errors import InputError
+from halfseen.core.errors import HalfseenWarning, InputError
+from halfseen.core.names import VIDEO_SUFFIXES
 from halfseen.core.timeline import Timeline
-from halfseen.formats import arrays
-from halfseen.formats.labels import read_labels
+from halfseen.formats import arrays, features, poses
+from halfseen.formats.depth import read_depth
+from halfseen.formats.finding import Place
+from halfseen.formats.labels import Context, files, read_labels
 from halfseen.formats.model_card import CARD, read_card
+from halfseen.formats.reading import numbered_pictures
 from halfseen.formats.video import probe
 
 
-def info(path: str | PathLike[str]) -> dict[str, Any]:
+def info(path: Place, *, fps: float | None = None, layout: str | None = None) -> dict[str, Any]:
     path = Path(path)
+    match kind := kind_of(path):
+        case "model":
+            facts = read_card(path if path.is_dir() else path.parent).model_dump(mode="json")
+        case "video":
+            video = probe(path, fps)
+            facts = {"duration_s": round(video.duration_s, 3), "fps": round(video.fps, 3), "frames": video.frames}
+            facts |= {"width": video.width, "height": video.height}
+        case "labels":
+            facts = _labels(path, fps)
+        case "poses":
+            facts = _poses(path, fps, layout)
+        case "features":
+            read = features.read_features(path, Timeline(1))
+            facts = {"steps": len(read.values), "channels": read.values.shape[1], "extractor": read.extractor}
+        case _:
+            facts = dict(zip(("frames", "height", "width"), read_depth(path).shape, strict=True))
+    return {"kind": kind, **facts}
+
+
+def kind_of(path: Path) -> str:
+    suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; check the path")
-    if path.is_dir() or path.name == CARD:
-        return {"kind": "model", **read_card(path if path.is_dir() else path.parent).model_dump(mode="json")}
-    return DESCRIBERS.get(path.suffix.lower(), _video)(path)
+    if path.name == CARD or (path / CARD).exists():
+        return "model"
+    if suffix in VIDEO_SUFFIXES or (path.is_dir() and numbered_pictures(path)):
+        return "video"
+    if path.is_file() and suffix in (*features.SUFFIXES, ".mat"):
+        with arrays.opened(path, "arrays of numbers; save them again") as stored:
+            if stored.keys() & {"keypoints", "keypoint", "tracks", "df_with_missing/table"}:
+                return "poses"
+            axes = max((len(one.shape) - one.shape.count(1) for one in stored.values()), default=2)
+            return "depth" if suffix == ".mat" or axes == 3 else "labels" if axes == 1 and "" in stored else "features"
+    if poses.is_pose_file(path) or suffix in (".pkl", ".pickle"):
+        return "poses"
+    return "labels" if path.is_dir() or suffix in (*files.READERS, ".xls", ".ods") else "video"
 
 
-def _video(path: Path) -> dict[str, Any]:
-    video = probe(path)
-    size = {"width": video.width, "height": video.height}
-    return {"kind": "video", "duration_s": round(video.duration_s, 3), "fps": round(video.fps, 3), **size}
-
-
-def _labels(path: Path) -> dict[str, Any]:
-    labels = read_labels(path)
+def _labels(path: Path, fps: float | None) -> dict[str, Any]:
+    with warnings.catch_warnings(action="ignore", category=HalfseenWarning):  # `left_out` says it
+        labels = read_labels(path, context=Context(fps))
     actions = labels.actions
-    lengths_s = (actions.end - actions.start).agg(["min", "median", "max"]).dropna().round(3)
+    facts: dict[str, Any] = {"task": "clips" if labels.is_clips else "detection"}
+    facts |= {"recordings": len(labels.videos), "actions": len(actions)}
+    if not labels.is_clips:
+        lengths_s = actions.end - actions.start
+        facts["points"] = int((lengths_s == 0).sum())
+        facts["lengths_s"] = lengths_s[lengths_s > 0].agg(["min", "median", "max"]).dropna().round(3).to_dict()
+    for column, title in {"label": "classes", **{c: f"{c}s" for c in ("observation", "tier", "subject")}}.items():
+        if column in actions:
+            facts[title] = actions[column].astype(str).value_counts().drop("", errors="ignore").sort_index().to_dict()
+    return {**facts, "left_out": dict(labels.left_out)}
+
+
+def _poses(path: Path, fps: float | None, layout: str | None) -> dict[str, Any]:
+    raw = poses.read_raw(path)
+    named, fps = raw.completed(fps or 1, layout).skeleton if layout or raw.skeleton else None, raw.fps or fps
     return {
-        "kind": "labels",
-        "recordings": len(labels.videos),
-        "actions": len(actions),
-        "classes": actions.label.value_counts().sort_index().to_dict(),
-        "lengths_s": lengths_s.to_dict(),
+        **dict(zip(("frames", "people", "joints", "coordinates"), raw.keypoints.shape, strict=True)),
+        "layout": named and named.name,
+        "joint_names": named and list(named.joints),
+        "fps": fps,
+        "duration_s": fps and round(len(raw.keypoints) / fps, 3),
+        "somebody_found": round(float(raw.confidence.any((1, 2)).mean()), 3),
     }
-
-
-def _poses(path: Path) -> dict[str, Any]:
-    poses = arrays.read_poses(path)
-    return {
-        "kind": "poses",
-        **dict(zip(("frames", "people", "joints", "coordinates"), poses.keypoints.shape, strict=True)),
-        "layout": poses.skeleton.name,
-        "fps": poses.timeline.rate_hz,
-        "duration_s": round(poses.duration_s, 3),
-        "somebody_found": round(float(poses.confidence.any((1, 2)).mean()), 3),
-    }
-
-
-def _features(path: Path) -> dict[str, Any]:
-    features = arrays.read_features(path, Timeline(1))
-    steps, channels = features.values.shape
-    return {"kind": "features", "steps": steps, "channels": channels, "extractor": features.extractor}
-
-
-DESCRIBERS = {".npz": _poses, ".npy": _features, **dict.fromkeys((".csv", ".tsv", ".txt", ".json"), _labels)}

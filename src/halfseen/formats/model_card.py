@@ -1,67 +1,123 @@
-"""`model.json`: everything about a saved model but its weights."""
+"""A saved model: `model.json`, and the weights that it names."""
 
-import json
+import hashlib
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
+from halfseen.core import limits
+from halfseen.core.atomic import SCRATCH_PREFIX, written_whole
 from halfseen.core.errors import InputError
+from halfseen.core.skeleton import Skeleton, skeleton, skeleton_of
+from halfseen.formats.reading import read_json, reading
 
 FORMAT_VERSION = 1
-CARD, WEIGHTS = "model.json", "weights.safetensors"
-
-Share = Annotated[float, Field(ge=0, le=1)]
+CARD = "model.json"
+WEIGHTS = r"^weights-[0-9a-f]{16}\.safetensors$"  # named for their content, which also shows any damage
+WANTED = "a model; restore it or train again"
 
 
 class Card(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     format_version: int = FORMAT_VERSION
-    task: Literal["detection"] = "detection"
+    task: str
     method: str
-    classes: list[str] = Field(min_length=1, max_length=10_000)
-    streams: list[Literal["rgb", "pose"]] = Field(min_length=1)
-    rate_hz: float = Field(gt=0, le=1000)  # the network's clock
-    rgb_channels: int = Field(0, ge=0, le=100_000)
+    classes: list[str] = Field(min_length=1, max_length=limits.CLASSES.most)
+    streams: list[Literal["rgb", "pose", "depth"]] = Field(min_length=1)
+    rgb_channels: int = Field(0, ge=0, le=limits.CHANNELS.most)
     extractor: str | None = None  # None for the user's own features
-    features_rate_hz: float | None = None
+    features_rate_hz: float | None = Field(None, gt=0)
     layout: str | None = None
+    joints: list[str] | None = Field(None, min_length=1, max_length=limits.JOINTS.most)  # if the layout is custom
     coordinates: Literal[2, 3] = 2
-    people: int = Field(1, ge=1)
-    longest_s: float = Field(gt=0, le=1e6)
+    people: int = Field(1, ge=1, le=limits.PEOPLE.most)
     region: tuple[float, float, float, float] | None = None
-    overlapping: list[tuple[str, str]] = []  # pairs of classes that were labelled at the same time
-    calibration: tuple[float, float] = (1.0, 0.0)
-    threshold: Share
-    settings: dict[str, bool | int | float]
+    settings: dict[str, bool | int | float | str | None]
     seed: int
-    updates: int = 0
     parameters: int = 0
     held_out: list[str] = []
     held_out_scores: dict[str, float] = {}
+    weights: str | None = Field(None, pattern=WEIGHTS)
+
+    @property
+    def skeleton(self) -> Skeleton | None:
+        return skeleton_of(self.joints) if self.joints else skeleton(self.layout) if self.layout else None
 
 
-def read_card(folder: Path) -> Card:
-    path = folder / CARD
-    if not path.is_file():
+class ClipCard(Card, frozen=True):
+    task: Literal["clips"] = "clips"
+
+
+class DetectionCard(Card, frozen=True):
+    task: Literal["detection"] = "detection"
+    rate_hz: float = Field(gt=0, le=1000)  # the network's clock
+    longest_s: float = Field(gt=0, le=1e6)
+    overlapping: list[tuple[str, str]] = []  # pairs of classes that were labelled at the same time
+    points: dict[str, Annotated[float, Field(gt=0)]] = {}  # classes of point events, and the length learned for each
+    calibration: tuple[float, float] = (1.0, 0.0)
+    threshold: float = Field(ge=0, le=1)
+    updates: int = 0
+
+
+_AnyCard: TypeAdapter[ClipCard | DetectionCard] = TypeAdapter(
+    Annotated[ClipCard | DetectionCard, Field(discriminator="task")]
+)
+
+
+def read_card(folder: Path) -> ClipCard | DetectionCard:
+    if not (folder / CARD).is_file():
         raise InputError(f"{folder}: there is no {CARD} here; give the folder that `halfseen train -o` made")
-    try:
-        fields = json.loads(path.read_bytes())
+    with reading(folder / CARD, WANTED):
+        fields = read_json(_inside(folder, CARD), limits.CARD_BYTES)
         if (version := fields["format_version"]) > FORMAT_VERSION:
-            raise InputError(f"{path}: its format, {version}, is newer than this halfseen's; upgrade halfseen")
-        return Card.model_validate(fields)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{path}: {fault['loc'][0]}: {fault['msg'].lower()}; restore it or train again") from error
-    except (json.JSONDecodeError, UnicodeError, RecursionError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: the file is damaged or is not halfseen's; restore it or train again") from error
+            raise InputError(f"its format, {version}, is newer than this halfseen's; upgrade halfseen")
+        return _AnyCard.validate_python(fields)
+
+
+def read_weights(folder: Path, card: Card) -> bytes:
+    with reading(folder / str(card.weights), WANTED):
+        path = _inside(folder, str(card.weights))
+        limits.ARRAY_BYTES.check(path.stat().st_size)
+        if _name_of(weights := path.read_bytes()) != card.weights:
+            raise InputError("the file is damaged; restore it or train again")
+        return weights
+
+
+def write_model(folder: Path, card: Card, weights: bytes) -> None:
+    """An earlier model there stays whole until the one rename that replaces its card."""
+    check_replaceable(folder)
+    card = card.model_copy(update={"weights": _name_of(weights)})
+    for name, content in ((str(card.weights), weights), (CARD, card.model_dump_json(indent=2).encode())):
+        with written_whole(folder / name) as draft:
+            draft.write_bytes(content)
+    for path in folder.iterdir():
+        if re.match(WEIGHTS, path.name) and path.name != card.weights:
+            path.unlink()
 
 
 def check_replaceable(folder: Path) -> None:
-    """Saving replaces the whole folder, so it must hold nothing but an earlier model."""
+    """The folder must be new or empty, or hold an earlier model."""
     if not folder.exists():
         return
-    names = {path.name for path in folder.iterdir()} - {".DS_Store"} if folder.is_dir() else {folder.name}
-    if names and not (
-        folder.is_dir() and names == {CARD, WEIGHTS} and b'"format_version"' in (folder / CARD).read_bytes()
+    paths = (
+        [path for path in folder.iterdir() if not path.name.startswith((SCRATCH_PREFIX, ".DS_"))]
+        if folder.is_dir()
+        else [folder]
+    )
+    others = [path for path in paths if path.is_symlink() or not re.match(WEIGHTS, path.name)]
+    if others and (
+        others != [folder / CARD] or others[0].is_symlink() or b'"format_version"' not in others[0].read_bytes()
     ):
         raise InputError(f"{folder}: it holds something other than a model, which would be lost; choose a new folder")
+
+
+def _name_of(weights: bytes) -> str:
+    return f"weights-{hashlib.sha256(weights).hexdigest()[:16]}.safetensors"
+
+
+def _inside(folder: Path, name: str) -> Path:
+    path = folder / name
+    if path.resolve().parent != folder.resolve() or not path.is_file():
+        raise InputError("it is missing, or links to somewhere outside the model's folder; put the file itself there")
+    return path

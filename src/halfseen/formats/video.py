@@ -1,8 +1,9 @@
 """Video files, as a player shows them: upright, with square pixels, timed by presentation timestamps."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 import av
@@ -10,22 +11,45 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
+from halfseen.core import limits
 from halfseen.core.atomic import written_whole
-from halfseen.core.errors import InputError
+from halfseen.core.errors import DamagedError
 from halfseen.core.timeline import Timeline
+from halfseen.formats.reading import numbered_pictures
 
 MISSING_END_S = 1.0  # a file that is this much shorter than its header says was cut off
+BROWSERS_PLAY = {(".mp4", "h264"), (".m4v", "h264"), (".webm", "vp8"), (".webm", "vp9")}
+EIGHT_BIT_420 = ("yuv420p", "yuvj420p")
+# An absolute path is never taken for a URL, and the whitelist stops a playlist from naming one.
+SAFE_OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(limits.PICTURE_PIXELS.most)}
 
 
 @dataclass(frozen=True)
 class Video:
     path: Path
-    duration_s: float
-    fps: float
+    times_s: np.ndarray = field(repr=False, compare=False)  # of each frame, and then of the end
     width: int
     height: int
     quarter_turns: int  # anticlockwise, from stored to shown
     first_frame_s: float  # on the file's own clock
+    plays_in_browser: bool = False  # as it is, and with the times that we give it
+    created: datetime | None = None  # as the file states it
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.times_s[-1])
+
+    @property
+    def frames(self) -> int:
+        return len(self.times_s) - 1
+
+    @property
+    def fps(self) -> float:
+        return self.frames / self.duration_s
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path]
 
     def pictures(self, timeline: Timeline, steps: range, scale: float = 1) -> Iterator[np.ndarray]:
         """The RGB frame nearest to each step, at `scale` times the shown size. Other frames are never converted."""
@@ -33,7 +57,7 @@ class Video:
         if self.quarter_turns % 2:
             width, height = height, width
         converter = VideoReformatter()
-        for frame in self._nearest_frames(timeline, steps):
+        for frame in _with_contrast(self._nearest_frames(timeline, steps)):
             picture = converter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
             yield np.ascontiguousarray(np.rot90(picture, self.quarter_turns))
 
@@ -52,47 +76,117 @@ class Video:
                 yield (index / self.fps if frame.pts is None else frame.time - self.first_frame_s), frame
 
 
-def probe(path: Path) -> Video:
-    """Decode one frame and walk the packets of the rest, since headers round, omit or overstate the duration."""
+@dataclass(frozen=True)
+class FrameFolder(Video):
+    """Numbered pictures, in place of a video file."""
+
+    @property
+    def files(self) -> list[Path]:
+        return numbered_pictures(self.path)
+
+    def _nearest_frames(self, timeline: Timeline, steps: range) -> Iterator[av.VideoFrame]:
+        files = self.files
+        for step in steps:
+            yield picture_file(files[min(int(timeline.to_seconds(step) * self.fps + 0.49), len(files) - 1)])
+
+
+def probe(path: Path, fps: float | None = None) -> Video:
+    """Decode one frame and walk the packets of the rest, since headers round, omit or overstate the duration.
+
+    `fps` is for a folder of frames.
+    """
+    if path.is_dir():
+        return _probe_folder(path, fps)
     with _opened(path) as container:
         stream = container.streams.video[0]
         first = next(container.decode(stream), None)
         if first is None or stream.time_base is None:
-            raise InputError(f"{path}: the video has no frames; export it again")
+            raise DamagedError(f"{path}: the video has no frames; export it again")
         tick_s, first_s = float(stream.time_base), first.time or 0.0
         stated_s, fps = (stream.duration or 0) * tick_s, float(stream.average_rate or stream.guessed_rate or 25)
         width, height = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
-        turns = round(first.rotation / 90) % 4
+        turns, created = round(first.rotation / 90) % 4, _created(container)
+        usual = (path.suffix.lower(), stream.codec_context.name) in BROWSERS_PLAY and first.format.name in EIGHT_BIT_420
+        plays = usual and abs(first_s) < 0.02 and width == first.width
     with _opened(path) as container:
         packets = [(p.pts, p.duration) for p in container.demux(video=0) if p.size and not p.is_discard]
-    ends_s = [pts * tick_s + ((ticks or 0) * tick_s or 1 / fps) for pts, ticks in packets if pts is not None]
-    duration_s = max(ends_s) - first_s if len(ends_s) == len(packets) else len(packets) / fps
-    if duration_s < stated_s - first_s - MISSING_END_S:
-        raise InputError(f"{path}: the video stops at {duration_s:.1f} s of {stated_s:.1f} s; copy it again")
+    ticks = np.array(packets, float).reshape(-1, 2)
+    ticks = ticks[np.argsort(ticks[:, 0])]
+    times_s = ticks[:, 0] * tick_s - first_s
+    times_s = np.r_[times_s[times_s > -1e-6], times_s[-1:] + (np.nan_to_num(ticks[-1:, 1]).sum() * tick_s or 1 / fps)]
+    if np.isnan(ticks[:, 0]).any() or len(times_s) < 2:
+        times_s = np.arange(max(len(ticks), 1) + 1) / fps
+    if times_s[-1] < stated_s - first_s - MISSING_END_S:
+        raise DamagedError(f"{path}: the video stops at {times_s[-1]:.1f} s of {stated_s:.1f} s; copy it again")
+    limits.SECONDS.check(times_s[-1], path)
+    limits.PICTURE_PIXELS.check(width * height, path)
     if turns % 2:
         width, height = height, width
-    return Video(path, duration_s, len(packets) / duration_s, width, height, turns, first_s)
+    return Video(path, times_s, width, height, turns, first_s, plays, created)
 
 
-def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int) -> None:
-    """RGB pictures as H.264."""
-    with written_whole(path) as draft, av.open(str(draft), "w") as container:
+def _created(container: InputContainer) -> datetime | None:
+    with suppress(ValueError):
+        created = datetime.fromisoformat(container.metadata.get("creation_time", "")).replace(tzinfo=None)
+        return created if created.year > 2000 else None  # earlier is a clock that was never set
+    return None
+
+
+def _probe_folder(folder: Path, fps: float | None) -> Video:
+    files = numbered_pictures(folder)
+    if not fps:
+        raise DamagedError(f"{folder}: a folder of frames does not state their rate; give --fps")
+    first = picture_file(files[0])
+    return FrameFolder(folder, np.arange(len(files) + 1) / fps, first.width, first.height, 0, 0)
+
+
+def picture_file(path: Path) -> av.VideoFrame:
+    with _opened(path, pattern_type="none") as container:
+        for frame in container.decode(video=0):
+            return frame
+    raise DamagedError(f"{path}: the picture is empty; export it again")
+
+
+def _with_contrast(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """A thermal camera uses a narrow band of its 16 bits. Like its own viewer, we spread that over black to white."""
+    band = None
+    for frame in frames:
+        if frame.format.name.startswith(("gray16", "gray14")):
+            values = frame.to_ndarray(format="gray16le").astype(np.float32)
+            own = np.quantile(values, [0.001, 0.999])
+            band = own if band is None else band + 0.05 * (own - band)
+            frame = av.VideoFrame.from_ndarray(np.interp(values, band, [0, 255]).astype(np.uint8), "gray")
+        yield frame
+
+
+def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "") -> None:
+    """RGB pictures as H.264, less an odd last row or column."""
+    with written_whole(path) as draft, av.open(str(draft), "w", options={"movflags": "faststart"}) as container:
+        container.metadata["comment"] = f"halfseen {purpose}"
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
         for index, picture in enumerate(pictures):
             if not index:
-                stream.height, stream.width = picture.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+                stream.height, stream.width = (size // 2 * 2 for size in picture.shape[:2])
+            even = np.ascontiguousarray(picture[: stream.height, : stream.width])
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
         container.mux(stream.encode())
 
 
+def is_ours(path: Path, purpose: str) -> bool:
+    with suppress(DamagedError), _opened(path) as container:
+        return container.metadata.get("comment") == f"halfseen {purpose}"
+    return False
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def _opened(path: Path, **options: str) -> Iterator[InputContainer]:
     try:
-        # An absolute path is never taken for a URL, and the whitelist stops a playlist from naming one.
-        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
+        with av.open(str(path.absolute()), options=SAFE_OPTIONS | options, metadata_errors="replace") as container:
             if not container.streams.video:
-                raise InputError(f"{path}: the file has no video track; give a video")
+                raise DamagedError(f"{path}: the file has no video track; give a video")
+            stream = container.streams.video[0]
+            limits.PICTURE_PIXELS.check(stream.width * stream.height if stream.codec_context else 0, path)
             yield container
     except av.FFmpegError as error:
-        raise InputError(f"{path}: cannot be read as video ({error.strerror}); copy or export it again") from error
+        raise DamagedError(f"{path}: cannot be read as video ({error.strerror}); copy or export it again") from error

@@ -23,6 +23,7 @@ class Shape:
     people: int = 1
     longest_steps: float = 64  # the longest labelled action
     motion_channels: int = 0  # the last of the RGB channels, where they are known to be our grid of motion
+    depth: bool = False
 
     @property
     def pose_channels(self) -> int:
@@ -30,7 +31,6 @@ class Shape:
 
 
 class Detector(nn.Module):
-    gains_from_bf16 = True
     soft_nms_sigma = 0.5
     needs_rgb = True  # whether a model that learned from RGB is lost without it
     reach_steps: int  # context to give each side of a window, a multiple of its coarsest stride

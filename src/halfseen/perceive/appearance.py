@@ -14,10 +14,11 @@ import numpy as np
 from halfseen.core.recording import Features
 from halfseen.perceive.blazepose import Square
 from halfseen.perceive.dinov2 import PATCH_PX, dinov2
-from halfseen.perceive.identity import EXTRACTOR, LOOK_CHANNELS, MOTION_CELLS, TIMELINE
+from halfseen.perceive.identity import LOOK_CHANNELS, MOTION_CELLS, TIMELINE, Extractor
 from halfseen.perceive.view import View
 
-PATCHES, LOOK_EVERY = 16, 4
+PATCHES, BODY_PATCHES = 16, np.s_[3:13, 5:11]
+HAND_SPREAD_PATCHES = 1.0
 FLOW_PX, GREY_LEVELS = 84, 32
 BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
 MOST_WAITING = 8
@@ -28,8 +29,8 @@ backbone = cache(lambda: dinov2(PATCHES))
 class Appearance:
     """Gathers one film's features. DINOv2 runs on `pool`, while the caller goes on decoding and tracking."""
 
-    def __init__(self, pool: Executor) -> None:
-        self._pool, self._backbone = pool, backbone()
+    def __init__(self, extractor: Extractor, pool: Executor) -> None:
+        self._extractor, self._pool, self._backbone = extractor, pool, backbone()
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
         self._view = View()
@@ -39,11 +40,12 @@ class Appearance:
         self._looks: list[np.ndarray] = []
         self._motions: list[np.ndarray] = []
 
-    def add(self, picture: np.ndarray, people: list[Square], cut: bool) -> None:
+    def add(self, picture: np.ndarray, people: list[Square], wrists: np.ndarray, cut: bool) -> None:
         self._view.follow(picture, people, cut)
-        if cut or not self._looked_at or len(self._motions) - self._looked_at[-1] == LOOK_EVERY:
+        if cut or not self._looked_at or len(self._motions) - self._looked_at[-1] == self._extractor.look_every:
             self._looked_at.append(len(self._motions))
-            self._waiting.append(self._pool.submit(self._look, self._view.crop(picture, PATCHES * PATCH_PX)))
+            close_up = self._view.crop(picture, PATCHES * PATCH_PX)
+            self._waiting.append(self._pool.submit(self._look, close_up, self._view.shares(picture, wrists)))
         if len(self._waiting) > MOST_WAITING:
             self._looks.append(self._waiting.popleft().result())
         self._motions.append(self._motion(picture, picture if self._previous is None else self._previous))
@@ -52,12 +54,19 @@ class Appearance:
     def features(self) -> Features:
         looks = np.array(self._looks + [look.result() for look in self._waiting])
         held = looks.repeat(np.diff(self._looked_at, append=len(self._motions)), axis=0)
-        return Features(np.hstack([held, self._motions]), TIMELINE, EXTRACTOR)
+        return Features(np.hstack([held, self._motions]), TIMELINE, self._extractor.name)
 
-    def _look(self, close_up: np.ndarray) -> np.ndarray:
+    def _look(self, close_up: np.ndarray, wrists: np.ndarray) -> np.ndarray:
         if cv2.meanStdDev(close_up)[1].max() < BLANK_SPREAD:
-            return np.zeros(LOOK_CHANNELS, np.float16)
-        return np.array(self._backbone(close_up)[0][0], np.float16)
+            return np.zeros(self._extractor.tokens * LOOK_CHANNELS, np.float16)
+        (tokens,) = self._backbone(close_up)
+        looks = [tokens[0]]
+        if self._extractor.tokens > 1:
+            patches, places = tokens[1:].reshape(PATCHES, PATCHES, -1), np.indices((PATCHES, PATCHES)).T + 0.5
+            distances = np.linalg.norm(places[:, :, None] - PATCHES * wrists, axis=-1) / HAND_SPREAD_PATCHES
+            near_hands = np.exp(-(distances**2) / 2).sum(-1) + 1e-4  # without hands, the whole close-up
+            looks += [patches[BODY_PATCHES].mean((0, 1)), np.tensordot(near_hands / near_hands.sum(), patches)]
+        return np.concatenate(looks).astype(np.float16)
 
     def _motion(self, picture: np.ndarray, previous: np.ndarray) -> np.ndarray:
         """For each cell: flow across, flow down and change of brightness, each split into its two signs."""

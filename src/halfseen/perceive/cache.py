@@ -2,25 +2,43 @@
 
 import hashlib
 import os
+import re
+import shutil
+import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_cache_path
 
+from halfseen.core.atomic import SCRATCH_PREFIX, written_whole
 from halfseen.core.errors import InputError
 from halfseen.core.recording import Features, Poses
-from halfseen.core.timeline import Timeline
-from halfseen.formats import arrays
+from halfseen.formats.features import read_features
+from halfseen.formats.poses import read_poses, write_poses
+from halfseen.perceive.identity import TIMELINE
+
+LIMIT_GB = 20.0
+OURS = re.compile(r"[0-9a-f]{32}\.(npz|features\.npz|checkpoint)")  # the folder may hold a user's files too
+IN_USE_S = 3600  # an entry that was used this lately may be needed by a run that is still going
+ABANDONED_S = 24 * 3600
 
 
 def folder() -> Path:
     return Path(os.environ.get("HALFSEEN_CACHE") or user_cache_path("halfseen") / "features")
 
 
-def content_digest(path: Path) -> str:
-    status = path.stat()
-    return _digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+def path_for(key: object, suffix: str) -> Path:
+    return folder() / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}{suffix}"
+
+
+def content_digest(*paths: Path) -> str:
+    """A folder's content is that of the files in it."""
+    files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()]
+    statuses = ((file.resolve(), file.stat()) for file in files)
+    digests = [_digest(file, status.st_size, status.st_mtime_ns, status.st_ctime_ns) for file, status in statuses]
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 @cache
@@ -30,22 +48,47 @@ def _digest(path: Path, *_version: int) -> str:
 
 
 class Entry:
-    """A missing or damaged part reads as None, and so is made again."""
+    """Its parts are zip files, whose checksums show any damage. A missing or damaged entry reads as None."""
 
-    def __init__(self, *key: object) -> None:
-        self._stem = folder() / hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+    def __init__(self, content: str, extractor: str, *settings: object) -> None:
+        key, self._extractor = (content, extractor, *settings), extractor
+        self._poses, self._features = path_for(key, ".npz"), path_for(key, ".features.npz")
 
-    def poses(self) -> Poses | None:
-        with suppress(InputError):
-            return arrays.read_poses(self._stem.with_suffix(".npz"))
-        return None
-
-    def features(self, timeline: Timeline) -> Features | None:
-        with suppress(InputError):
-            return arrays.read_features(self._stem.with_suffix(".npy"), timeline)
+    def read(self, with_features: bool) -> tuple[Poses, Features | None] | None:
+        with suppress(InputError, OSError):
+            poses = read_poses(self._poses)
+            values = read_features(self._features, TIMELINE, extractor=self._extractor) if with_features else None
+            for path in [self._poses, self._features][: 1 + with_features]:
+                with suppress(OSError):  # the cache may be another user's
+                    os.utime(path)
+            return poses, values
         return None
 
     def store(self, poses: Poses, features: Features | None) -> None:
-        arrays.write_poses(poses, self._stem.with_suffix(".npz"))
+        write_poses(poses, self._poses)
         if features:
-            arrays.write_features(features, self._stem.with_suffix(".npy"))
+            with written_whole(self._features) as draft:
+                np.savez(draft, features=features.values)
+
+
+def tidy_cache(clear: bool = False) -> dict[str, object]:
+    """Bring the cache within its limit, the longest unused entries first, or `clear` it. Says what it then holds."""
+    try:
+        limit_gb = float(os.environ.get("HALFSEEN_CACHE_GB") or LIMIT_GB)
+    except ValueError as error:
+        raise InputError(f"HALFSEEN_CACHE_GB is {os.environ['HALFSEEN_CACHE_GB']!r}; give a number") from error
+    entries = []
+    for path in folder().glob("*"):
+        with suppress(FileNotFoundError):  # another run is tidying too
+            unused_s = time.time() - (status := path.stat()).st_mtime
+            if OURS.fullmatch(path.name):
+                entries.append((unused_s, status.st_size, path))
+            elif path.name.startswith(SCRATCH_PREFIX) and (clear or unused_s > ABANDONED_S):
+                shutil.rmtree(path, ignore_errors=True)
+    entries.sort()
+    total = sum(size for _, size, _ in entries)
+    while entries and (clear or (total > limit_gb * 1e9 and entries[-1][0] > IN_USE_S)):
+        _, size, path = entries.pop()
+        path.unlink(missing_ok=True)
+        total -= size
+    return {"folder": str(folder()), "files": len(entries), "gigabytes": round(total / 1e9, 3), "limit_gb": limit_gb}

@@ -1,7 +1,6 @@
 """One decode of a film feeds both extractors."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor
 from functools import cache
 
 import numpy as np
@@ -17,6 +16,7 @@ from halfseen.perceive.occluders import Occluder
 from halfseen.perceive.tracker import Tracker
 
 LONGEST_SIDE_PX = 960  # the networks see 256 px of a person, so more would be converted for nothing
+WRISTS, SEEN_WRIST = [15, 16], 0.3
 
 pose_model = cache(BlazePose)
 
@@ -26,20 +26,20 @@ def extract_film(
     steps: range,
     region: Region | None,
     occluder: Occluder | None,
-    appearance_pool: Executor | None,
+    appearance: Appearance | None,
     advance: Callable[[float], None],
 ) -> tuple[Poses, Features | None]:
-    """Poses, in the whole picture's pixels, and features too if there is a pool to make them on."""
+    """Poses, in the whole picture's pixels, and features too if there is an `appearance` to gather them."""
     region = (region or Region(0, 0, video.width, video.height)).within(video.width, video.height)
     scale = min(1, LONGEST_SIDE_PX / max(region.width, region.height))
     left, top, width, height = np.rint(np.multiply(region, scale)).astype(int)
-    tracker, appearance = Tracker(pose_model()), Appearance(appearance_pool) if appearance_pool else None
-    people = []
+    tracker, people = Tracker(pose_model()), []
     for step, whole in zip(steps, video.pictures(TIMELINE, steps, scale), strict=True):
         picture = (occluder(whole, step, scale) if occluder else whole)[top : top + height, left : left + width]
         people.append(tracker(picture))
         if appearance:
-            appearance.add(picture, tracker.squares(), tracker.cut)
+            joints, trust = (part[:, WRISTS] for part in people[-1])
+            appearance.add(picture, tracker.squares(), joints[trust > SEEN_WRIST], tracker.cut)
         advance(1)
     keypoints, confidence = map(np.array, zip(*people, strict=True))
     slots = max(tracker.slots_used, 1)

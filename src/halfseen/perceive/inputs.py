@@ -1,26 +1,38 @@
-"""Finds the files that make up each recording, and checks them before any long work."""
+"""Gathers the streams that make up each recording, and checks them before any long work."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
-from halfseen.core.errors import InputError, Problems
+from halfseen.core.errors import DamagedError, InputError, Problems, leave_out
 from halfseen.core.recording import Recording
 from halfseen.core.region import Region
-from halfseen.core.timeline import Timeline
-from halfseen.formats import VIDEO_SUFFIXES, arrays
-from halfseen.formats.labels import Labels, recording_name
-from halfseen.formats.video import Video, probe
+from halfseen.formats.catalogue import Catalogue
+from halfseen.formats.finding import Places
+from halfseen.formats.labels import Labels, TableSource, read_labels
+from halfseen.formats.video import Video
+from halfseen.perceive.identity import FOR_FILMS, Extractor
+from halfseen.progress import progress
 
-Place = str | os.PathLike[str]
-Places = Place | Iterable[Place] | None
-
-FLAGS = {"rgb": "--features", "pose": "--pose"}  # how a user brings each stream
+FLAGS = {"rgb": "--features", "pose": "--pose", "depth": "--depth"}  # how a user brings each stream
 SLACK_S, SLACK_SHARE = 2.0, 0.05  # how far one recording's streams may differ in length
+MOST_HINTS = 30
+
+
+class InputOptions(TypedDict, total=False):
+    """What every function that takes `videos` takes beside them."""
+
+    pose: Places
+    features: Places
+    features_rate: float | None
+    depth: Places
+    fps: float | None
+    layout: str | None
+    region: str | Sequence[float] | None
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,9 @@ class Source:
     given: Recording
     video: Video | None = None
     region: Region | None = None
+    depth: Path | None = None  # too large to read before it is needed
     files: tuple[Path, ...] = ()
+    extractor: Extractor = FOR_FILMS
 
     @property
     def is_video_alone(self) -> bool:
@@ -39,90 +53,71 @@ class Source:
 
     @property
     def streams(self) -> set[str]:
-        parts = {"rgb": self.given.features, "pose": self.given.poses}
-        return {stream for stream, part in parts.items() if part or self.video}
+        parts = {"rgb": self.given.features or self.video, "pose": self.given.poses or self.video, "depth": self.depth}
+        return {stream for stream, part in parts.items() if part}
 
 
 @dataclass(frozen=True)
-class Inputs:
-    videos: Places = None
-    pose: Places = None
-    features: Places = None
-    features_rate: float | None = None
+class Inputs(Catalogue):
     region: str | Sequence[float] | None = None
+    extractor: Extractor = FOR_FILMS
+
+    def labels(self, table: TableSource, problems: Problems, subset: str | None = None) -> Labels:
+        return read_labels(table, subset, problems, self.context)
+
+    def check_names(self, labels: Labels, problems: Problems) -> None:
+        unknown = labels.rows.video[~labels.rows.video.isin(list(self.recordings))].drop_duplicates()
+        for count, (index, name) in enumerate(unknown.items()):
+            close = get_close_matches(name, self.recordings, 1) if count < MOST_HINTS else []
+            hint = "".join(f" (did you mean {other!r}?)" for other in close)
+            problems.append(f"{labels.place(index)}: no input is named {name!r}{hint}; add it or correct the name")
 
     def sources(self, problems: Problems, only: Labels | None = None) -> list[Source]:
-        """Every recording, or those that `only` names. What is missing or unreadable goes to `problems`."""
-        if self.videos is None and self.pose is None and self.features is None:
-            raise InputError("there is no input; give videos, --pose or --features")
+        """Every recording, or those that `only` names. Faults go to `problems`; damaged files are left out."""
+        if all(place is None for place in (self.videos, self.pose, self.features, self.depth)):
+            raise InputError("there is no input; give videos, --pose, --features or --depth")
         if self.features is not None and not 0 < (self.features_rate or 0) < np.inf:
             raise InputError("--features needs --features-rate: the number of feature steps a second, above 0")
         region = None if self.region is None else Region.parse(self.region)
-        kinds = [_files(self.videos, VIDEO_SUFFIXES), _files(self.pose, (".npz",)), _files(self.features, (".npy",))]
-        known = sorted({name for files in kinds for name in files})
-        names = known
         if only:
-            for index, name in only.rows.video[~only.rows.video.isin(known)].drop_duplicates().items():
-                hint = "".join(f" (did you mean {close!r}?)" for close in get_close_matches(name, known, 1))
-                problems.append(f"{only.place(index)}: no input is named {name!r}{hint}; add it or correct the name")
-            names = sorted(set(only.videos) & set(known))
-        sources = []
-        for name in names:
-            with problems.gather():
-                sources.append(self._source(name, *(_only_file(files.get(name, [])) for files in kinds), region=region))
+            self.check_names(only, problems)
+        names = sorted(self.recordings.keys() & set(only.videos) if only else self.recordings)
+        sources, damaged = [], []
+        with progress("Checking the inputs", len(names)) as advance:
+            for name in names:
+                with problems.gather():
+                    try:
+                        sources.append(self._source(name, region))
+                    except DamagedError as error:
+                        damaged.append(error)
+                advance(1)
+        with problems.gather():
+            leave_out(damaged, others_remain=bool(sources) and not problems)
         return sources
 
-    def _source(self, name: str, *paths: Path | None, region: Region | None) -> Source:
-        video_path, pose_path, features_path = paths
-        problems, video, poses, features = Problems(), None, None, None
-        with problems.gather():
-            video = probe(video_path) if video_path else None
-        with problems.gather():
-            poses = arrays.read_poses(pose_path) if pose_path else None
-        with problems.gather():
-            features = arrays.read_features(features_path, Timeline(self.features_rate or 1)) if features_path else None
-        problems.raise_any()
-        lengths_s = [
-            (path, part.duration_s) for path, part in zip(paths, (video, poses, features), strict=True) if part
-        ]
-        leader, duration_s = lengths_s[0]
-        for path, other_s in lengths_s[1:]:
+    def _source(self, name: str, region: Region | None) -> Source:
+        found = {kind: one.path for kind in self.recordings[name] if (one := self.file(name, kind))}
+        video, features = self.video(name), self.own_features(name)
+        poses = self.own_poses(name, video)
+        parts = {"video": video, "pose": poses, "features": features}
+        lengths_s = [(kind, part.duration_s) for kind, part in parts.items() if part]
+        leader, duration_s = lengths_s[0] if lengths_s else ("depth", 0)
+        for kind, other_s in lengths_s[1:]:
             if abs(other_s - duration_s) > max(SLACK_S, SLACK_SHARE * duration_s):
-                remedy = (
-                    "--features-rate, and that the array is steps x channels" if path == features_path else "its fps"
-                )
+                remedy = "check its frame rate, or give --fps"
+                if kind == "features" and features:
+                    steps, channels = features.values.shape
+                    remedy = f"check --features-rate: {steps / duration_s:.4g} would fit"
+                    if abs(features.timeline.to_seconds(channels) - duration_s) <= SLACK_S:
+                        remedy = f"the array looks transposed, at {steps} x {channels}; save it as steps x channels"
                 raise InputError(
-                    f"{path}: lasts {other_s:.1f} s, but {leader} lasts {duration_s:.1f} s; check {remedy}"
+                    f"{found[kind]}: lasts {other_s:.1f} s, but {found[leader]} lasts {duration_s:.1f} s; {remedy}"
                 )
         if region and video and min(region.within(video.width, video.height)[2:]) < 16:
             raise InputError(f"{video.path}: the region misses the picture, {video.width} x {video.height}; move it")
         if region and poses:
             poses = poses.keeping(region.holds(poses.centres())[..., None])
         if region and not (poses or video):
-            raise InputError(f"{features_path}: a region cannot be cut from features; give the video or leave it out")
-        return Source(Recording(name, duration_s, features, poses), video, region, tuple(filter(None, paths)))
-
-
-def _files(places: Places, suffixes: tuple[str, ...]) -> dict[str, list[Path]]:
-    found: dict[str, list[Path]] = {}
-    for place in map(Path, [places] if isinstance(places, str | os.PathLike) else places or []):
-        if not place.exists():
-            raise InputError(f"{place}: no such file or folder; check the path")
-        files = [place] if place.is_file() else _walk(place, suffixes)
-        if not files:
-            raise InputError(f"{place}: the folder holds no {', '.join(suffixes[:4])} files; check the path")
-        for file in files:
-            found.setdefault(recording_name(file.stem + suffixes[0]), []).append(file)
-    return found
-
-
-def _walk(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """Hidden files are left out: macOS puts a `._` twin beside each video on a memory card."""
-    files = [path for path in sorted(folder.rglob("*")) if path.suffix.lower() in suffixes and not path.is_dir()]
-    return [path for path in files if not any(part.startswith(".") for part in path.relative_to(folder).parts)]
-
-
-def _only_file(paths: list[Path]) -> Path | None:
-    if len({path.resolve() for path in paths}) > 1:
-        raise InputError(f"{' and '.join(map(str, paths))} have the same name; rename one, or give only one")
-    return paths[0] if paths else None
+            raise InputError(f"{found[leader]}: a region cannot be cut from this; give the video or leave it out")
+        given = Recording(name, duration_s, features, poses)
+        return Source(given, video, region, found.get("depth"), (*found.values(),), self.extractor)

@@ -36,6 +36,11 @@ class View:
         if self._following:
             self._box = self._box + PULL * (wanted - self._box)
 
+    def shares(self, picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Where points of the picture lie in the close-up, from 0 to 1."""
+        box = np.array([0, 0, *picture.shape[1::-1]]) if self._box is None else self._box
+        return np.asarray((points - box[:2]) / (box[2:] - box[:2]))
+
     def crop(self, picture: np.ndarray, size_px: int) -> np.ndarray:
         if self._box is None:
             return shrunk(picture, size_px)

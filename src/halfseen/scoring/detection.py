@@ -1,46 +1,18 @@
 """How well timed actions match the truth. No result depends on the order of rows."""
 
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from halfseen.core.errors import HalfseenWarning, InputError
 from halfseen.core.segments import SpanIndex, tiou
-from halfseen.formats.labels import TableSource, label_key, read_labels
 
 TIOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
 EVENT_TIOU = 0.5
 SMG_TIOU = 0.3 + 1e-6  # that benchmark asks for more than 0.3
 TOLERANCES_S = (0.5, 1.0, 2.0)
-
-
-def score(truth: TableSource, found: TableSource, *, subset: str | None = None) -> dict[str, Any]:
-    """mAP, Boundary-F1 and event F1 as fractions. As in the THUMOS evaluator, every found row is judged."""
-    true, predicted = read_labels(truth, subset), read_labels(found).actions
-    if true.actions.empty:
-        raise InputError(f"{true.source}: there is no action to score against; label at least one")
-    judged = predicted.video.isin(true.videos)
-    if len(others := predicted.video[~judged].unique()):
-        if not judged.any():
-            raise InputError(
-                f"{true.source} names none of the recordings in the results, such as {others[0]!r}; "
-                "score against the labels of those recordings"
-            )
-        warnings.warn(
-            f"{true.source} does not name {len(others)} recording(s) in the results, such as {others[0]!r}, so their "
-            "actions count as false alarms. `predict --only` keeps to the recordings of one table.",
-            HalfseenWarning,
-            stacklevel=2,
-        )
-    return measure(true.actions, spelled_as(predicted, true.actions.label.unique()))
-
-
-def spelled_as(rows: pd.DataFrame, classes: Iterable[str]) -> pd.DataFrame:
-    spellings = {label_key(label): label for label in classes}
-    return rows.assign(label=rows.label.map({x: spellings.get(label_key(x), x) for x in rows.label.unique()}))
+POINT_S = 1.0  # a point event is scored as an action this long, so tIoU 0.5 allows a third of a second
 
 
 def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
@@ -63,6 +35,11 @@ def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
     }
 
 
+def with_points_widened(rows: pd.DataFrame) -> pd.DataFrame:
+    half_s = (rows.start == rows.end) * POINT_S / 2
+    return rows.assign(start=rows.start - half_s, end=rows.end + half_s)
+
+
 def distinct(truth: pd.DataFrame) -> pd.DataFrame:
     """An action written twice is one action."""
     return truth.drop_duplicates(["video", "label", "start", "end"]).sort_values(["start", "end"])
@@ -77,7 +54,7 @@ def hits(truth: pd.DataFrame, found: pd.DataFrame, tious: Sequence[float]) -> np
     """Rows x tIoUs: whether each ranked row claims a true action that no better row has claimed."""
     hit = np.zeros((len(found), len(tious)), bool)
     least, every = np.array(tious)[:, None], np.arange(len(tious))
-    for true_spans, spans, rows in _by_video_and_class(truth, found):
+    for true_spans, spans, rows in _by_video_and_class(with_points_widened(truth), with_points_widened(found)):
         index, free = SpanIndex(true_spans), np.ones((len(tious), len(true_spans)), bool)
         for row, span in zip(rows, spans, strict=True):
             if len(near := index.near(*span)):

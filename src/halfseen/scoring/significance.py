@@ -36,3 +36,10 @@ def mean_map_interval(truth: pd.DataFrame, runs: Sequence[pd.DataFrame]) -> tupl
 def wilcoxon_p(a: Sequence[float], b: Sequence[float]) -> float:
     """The two-sided signed-rank test of paired values, such as two methods' AP by class."""
     return 1.0 if np.allclose(a, b) else float(stats.wilcoxon(a, b).pvalue)
+
+
+def top1_interval(right: np.ndarray) -> tuple[float, float]:
+    """A 95% bootstrap interval over clips, from whether each was named rightly, or how often over several runs."""
+    draws = np.random.default_rng(0).integers(len(right), size=(RESAMPLES, len(right)))
+    low, high = np.quantile(np.asarray(right, np.float32)[draws].mean(1), [0.025, 0.975])
+    return float(low), float(high)

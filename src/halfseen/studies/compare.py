@@ -1,33 +1,76 @@
 """`compare`: several methods trained on the same inputs, with significance and cost."""
 
-import hashlib
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError, Problems
 from halfseen.core.lists import listed
-from halfseen.formats import spreadsheet
-from halfseen.formats.labels import Labels, TableSource, read_labels
-from halfseen.learn.model import Model, load
-from halfseen.learn.plan import Plan, plan
-from halfseen.learn.stretches import check_times, groups_of
-from halfseen.learn.train import carry_out
-from halfseen.perceive.cache import content_digest
-from halfseen.perceive.inputs import Inputs, Place, Places
-from halfseen.perceive.recordings import recordings
+from halfseen.formats.finding import Place, Places
+from halfseen.formats.labels import Labels, TableSource
+from halfseen.formats.model_card import CARD
+from halfseen.learn.loading import load
+from halfseen.learn.request import Request, groups_of
+from halfseen.learn.train import AnyModel, Plan, carry_out, key_of, lesson_of, plan
+from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.progress import say
-from halfseen.report.tables import comparison_page
-from halfseen.scoring.detection import measure, spelled_as
-from halfseen.scoring.significance import mean_map_interval, wilcoxon_p
+from halfseen.reports.folder import claim
+from halfseen.reports.study_page import write_study
+from halfseen.reports.tables import comparison_tables
+from halfseen.scoring.significance import wilcoxon_p
 from halfseen.studies.cost import cost
+from halfseen.studies.judging import Run, check_truth, read_test, summary
 
 MAIN_TEST = "test"
+USUAL_METHODS = "halfseen,actionformer,gated-srm"
+PAPER_FOR_STREAM = {"rgb": "late-fusion", "pose": "roc-gcn", "depth": "depth-cca"}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Training and test labels over the same inputs. Models are kept in `folder`, so a rerun goes on from there."""
+
+    train: TableSource
+    test: TableSource
+    inputs: Inputs
+    folder: Path
+    seeds: int = 1
+    device: str = "auto"
+
+    def models(
+        self, requests: Mapping[str, Request], others: Sequence[Inputs] = ()
+    ) -> Iterator[tuple[str, list[AnyModel]]]:
+        """A model for each seed of each request. All are checked before the first is trained."""
+        if self.seeds < 1:
+            raise InputError(f"the number of seeds is {self.seeds}; give 1 or more")
+        problems, plans = Problems(), {}
+        lesson = lesson_of(self.train, self.inputs, problems)
+        for name, request in requests.items():
+            with problems.gather():
+                plans[name] = [
+                    plan(lesson, replace(request, seed=seed), Problems(problems)) for seed in range(self.seeds)
+                ]
+        truth = self.inputs.labels(self.test, problems)
+        for inputs in (self.inputs, *others):
+            check_truth(truth, inputs.sources(problems, truth), problems)
+        _check_apart(lesson.labels, truth, next(iter(requests.values())).group, problems)
+        problems.raise_any()
+        return ((name, [self._trained(name, one) for one in planned]) for name, planned in plans.items())
+
+    def _trained(self, name: str, planned: Plan) -> AnyModel:
+        seed = planned.card.seed
+        folder = (
+            self.folder / "models" / f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}-seed{seed}-{key_of(planned).stem[:8]}"
+        )
+        say(f"{name}, seed {seed}" + (": already trained" if (folder / CARD).exists() else ""))
+        if not (folder / CARD).exists():
+            carry_out(planned, self.device).save(folder)
+        return load(folder, device=self.device)
 
 
 def compare(
@@ -36,69 +79,65 @@ def compare(
     videos: Places = None,
     *,
     output: Place,
-    pose: Places = None,
-    features: Places = None,
-    features_rate: float | None = None,
-    region: str | Sequence[float] | None = None,
-    methods: str | Sequence[str] = "halfseen,actionformer,gated-srm",
+    methods: str | Sequence[str] | None = None,
     seeds: int = 1,
     epochs: int | None = None,
     holdout: float = 0.2,
     group: str | None = None,
     also: Sequence[Place] = (),
     device: str = "auto",
+    **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
-    """A row for each method and test. `dyfadet:pose` names a method on one stream. The first is the reference.
+    """A row for each method and test. The first method is the reference.
 
-    Each folder in `also` holds the test recordings under another condition. Models are kept in `output`, so a run
-    that is interrupted, or given more methods or seeds, goes on from where it was.
+    `dyfadet:pose` names a method on one stream, and `roc-gcn:guidance=false` one with a setting. Each folder in `also`
+    holds the test recordings under another condition.
     """
-    if seeds < 1:
-        raise InputError(f"the number of seeds is {seeds}; give 1 or more")
-    inputs, problems = Inputs(videos, pose, features, features_rate, region), Problems()
-    names = list(dict.fromkeys(listed(methods)))
-    plans = {}
-    for name in names:
-        method, _, streams = name.partition(":")
-        with problems.gather():
-            plans[name] = [plan(train, inputs, method, streams or None, {}, holdout, group, s) for s in range(seeds)]
-    truth = read_labels(test, problems=problems)
-    tests = {MAIN_TEST: inputs} | {Path(folder).resolve().name: _condition(Path(folder), inputs) for folder in also}
-    for test_inputs in tests.values():
-        check_times(truth, test_inputs.sources(problems, truth), problems)
-    _check_apart(read_labels(train, problems=problems), truth, group, problems)
-    problems.raise_any()
-
-    rows, precision = [], []
-    for name, planned in plans.items():
-        runs: dict[str, list[tuple[pd.DataFrame, pd.DataFrame]]] = {test_name: [] for test_name in tests}
-        for one in planned:
-            model = _trained(name, one, epochs, device, Path(output, "models"))
-            for test_name, test_inputs in tests.items():
-                seen = recordings(model.sources(test_inputs, truth), model.card.streams)
-                found = pd.concat([model.find(recording, all=True) for recording in seen])
-                runs[test_name].append((found, model.accepted_rows(found)))
-        costs = cost(model.network)
-        for test_name, results in runs.items():
-            scores, by_class = _summary(spelled_as(truth.actions, model.card.classes), results)
+    given = Inputs(videos, **inputs)
+    tests = {MAIN_TEST: given} | {Path(folder).resolve().name: _condition(Path(folder), given) for folder in also}
+    base = Request(epochs=epochs, holdout=holdout, group=group)
+    requests = {name: _request(name, base) for name in listed(methods or _usual_methods(train, given))}
+    trained = Trial(train, test, given, Path(output), seeds, device).models(requests, [*tests.values()][1:])
+    claim(Path(output), "compare")
+    rows, accuracy = [], []
+    for name, models in trained:
+        costs = None
+        for test_name, test_inputs in tests.items():
+            truth, sources = read_test(models[0], test, test_inputs)
+            scores, by_class = summary(truth, [Run.of(model, model.recordings(sources)) for model in models])
+            costs = costs or cost(models[0], sources)
             rows.append({"test": test_name, "method": name, "seeds": seeds, **scores, **costs})
-            precision.append({"test": test_name, "method": name, **by_class})
-    table = pd.DataFrame(rows)
-    classes = pd.DataFrame(precision)
-    values, reference = classes.iloc[:, 2:].to_numpy(), np.arange(len(table)) % len(tests)
-    table["wilcoxon_p"] = [wilcoxon_p(values[row], values[first]) for row, first in enumerate(reference)]
-    table.loc[table.method == names[0], "wilcoxon_p"] = np.nan
-    spreadsheet.write(table.round(4), Path(output, "compare.csv"))
-    spreadsheet.write(classes.round(4), Path(output, "by_class.csv"))
-    with written_whole(Path(output, "compare.md")) as draft:
-        draft.write_text(comparison_page(table), "utf-8")
+            accuracy.append({"test": test_name, "method": name, **by_class.add_prefix("class ")})
+    table, classes = pd.DataFrame(rows), pd.DataFrame(accuracy)
+    values = classes.iloc[:, 2:].to_numpy()
+    table["wilcoxon_p"] = [wilcoxon_p(values[row], values[row % len(tests)]) for row in range(len(table))]
+    table.loc[: len(tests) - 1, "wilcoxon_p"] = np.nan
+    classes = classes.set_axis([name.removeprefix("class ") for name in classes], axis=1)
+    write_study(Path(output), "compare", comparison_tables(table), {"compare": table, "by_class": classes})
     return table
+
+
+def _request(name: str, base: Request) -> Request:
+    method, *words = name.split(":")
+    settings = dict(word.split("=", 1) for word in words if "=" in word)
+    return replace(base, method=method, streams=[word for word in words if "=" not in word] or None, settings=settings)
+
+
+def _usual_methods(train: TableSource, inputs: Inputs) -> str:
+    if not inputs.labels(train, Problems()).is_clips:
+        return USUAL_METHODS
+    stream = "rgb" if inputs.videos or inputs.features else "depth" if inputs.depth else "pose"
+    return f"halfseen,{PAPER_FOR_STREAM[stream]}"
 
 
 def _condition(folder: Path, inputs: Inputs) -> Inputs:
     """A folder of videos, or one laid out as `extract -o` writes it."""
-    pose, features = (part if part.is_dir() else None for part in (folder / "poses", folder / "features"))
-    return replace(inputs, videos=None if pose or features else folder, pose=pose, features=features)
+    pose, features, depth = (
+        part if (part := folder / name).is_dir() else None for name in ("poses", "features", "depth")
+    )
+    return replace(
+        inputs, videos=None if pose or features or depth else folder, pose=pose, features=features, depth=depth
+    )
 
 
 def _check_apart(train: Labels, test: Labels, group: str | None, problems: Problems) -> None:
@@ -109,33 +148,5 @@ def _check_apart(train: Labels, test: Labels, group: str | None, problems: Probl
     for kind, names in shared.items():
         if names:
             problems.append(f"{train.source} and {test.source} share the {kind} {min(names)!r}; keep it to one of them")
-
-
-def _trained(name: str, planned: Plan, epochs: int | None, device: str, folder: Path) -> Model:
-    """The folder's name covers all that decides the model, so a changed label or input is never resumed from."""
-    parts: list[object] = [
-        planned.card,
-        epochs,
-        *((s.video, s.start_s, s.end_s, s.actions.to_csv(index=False)) for s in planned.stretches),
-    ]
-    parts += [content_digest(path) for source in planned.sources.values() for path in source.files]
-    digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
-    folder /= f"{name.replace(':', '-')}-seed{planned.card.seed}-{digest}"
-    say(f"{name}, seed {planned.card.seed}" + (": already trained" if folder.exists() else ""))
-    if not folder.exists():
-        carry_out(planned, epochs, device).save(folder)
-    return load(folder, device=device)
-
-
-def _summary(truth: pd.DataFrame, runs: list[tuple[pd.DataFrame, pd.DataFrame]]) -> tuple[dict[str, Any], pd.Series]:
-    """Means over seeds: mAP of every candidate, and F1 of the accepted ones. Then each class's AP."""
-    ranked, accepted = ([measure(truth, run[part]) for run in runs] for part in (0, 1))
-    mean_map = pd.Series([run["mean_mAP"] for run in ranked])
-    low, high = mean_map_interval(truth, [found for found, _ in runs])
-    scores = {
-        **pd.DataFrame(run["mAP"] for run in ranked).mean().add_prefix("mAP@"),
-        **{"mean_mAP": mean_map.mean(), "seed_sd": mean_map.std(), "low": low, "high": high},
-        **pd.DataFrame(run["boundary_f1"] for run in accepted).mean().add_prefix("boundary_f1@"),
-        **pd.DataFrame(accepted)[["event_f1", "smg_f1"]].mean(),
-    }
-    return scores, pd.concat([pd.DataFrame(run["AP_by_class"]) for run in ranked]).mean()
+    if train.is_clips != test.is_clips:
+        problems.append(f"only one of {train.source} and {test.source} has times; give two of a kind")

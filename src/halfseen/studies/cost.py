@@ -1,4 +1,4 @@
-"""What one forward pass of a network costs, at the length that the papers quote."""
+"""What one forward pass of a network costs: on the length that the papers quote, or on one clip."""
 
 import timeit
 
@@ -6,25 +6,36 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from halfseen.learn.train import AnyModel
 from halfseen.nn.batch import Batch
+from halfseen.nn.classifier import Clip
 from halfseen.nn.detector import Detector
+from halfseen.perceive.inputs import Source
 
 STEPS = 2304
 
 
 @torch.no_grad()
-def cost(network: Detector) -> dict[str, float]:
+def cost(model: AnyModel, sources: list[Source]) -> dict[str, float]:
+    network = model.network
+    if isinstance(network, Detector):
+        sample: object = _random_steps(network)
+    else:
+        sample = [max(map(Clip.of, model.recordings(sources[:8])), key=lambda clip: len(clip.streams))]
+    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it cannot see into fused attention
+        network(sample)
+    seconds = min(timeit.repeat(lambda: getattr(out := network(sample), "logits", out).cpu(), number=1, repeat=4))
+    return {
+        "parameters": model.card.parameters,
+        "GFLOPs": counter.get_total_flops() / 1e9,
+        "latency_ms": 1000 * seconds,
+    }
+
+
+def _random_steps(network: Detector) -> Batch:
     shape = network.shape
     joints = (1, STEPS, shape.people, len(shape.skeleton.joints) if shape.skeleton else 0)
     with network.device:
         real = torch.ones(1, STEPS, dtype=torch.bool)
         rgb, keypoints = torch.randn(1, STEPS, shape.rgb_channels), torch.randn(*joints, shape.coordinates)
-        batch = Batch(real, rgb, real, keypoints, torch.ones(joints), torch.zeros(1, STEPS))
-    with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:  # it cannot see into fused attention
-        network(batch)
-    seconds = min(timeit.repeat(lambda: network(batch).logits.cpu(), number=1, repeat=4))
-    return {
-        "parameters": sum(parameter.numel() for parameter in network.parameters()),
-        "GFLOPs": counter.get_total_flops() / 1e9,
-        "latency_ms": 1000 * seconds,
-    }
+        return Batch(real, rgb, real, keypoints, torch.ones(joints), torch.zeros(1, STEPS))

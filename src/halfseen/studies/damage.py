@@ -36,8 +36,7 @@ def _each_joint_and_frame(poses: Poses, level: float, rng: np.random.Generator) 
 
 
 def _random_joints(poses: Poses, level: float, rng: np.random.Generator) -> np.ndarray:
-    joints = len(poses.skeleton.joints)
-    return rng.permutation(joints) < round(level * joints)
+    return poses.skeleton.scatter(round(level * len(poses.skeleton.joints)), rng)
 
 
 def _limb(poses: Poses, level: float, rng: np.random.Generator) -> np.ndarray:
@@ -59,6 +58,10 @@ def _rgb_lost(recording: Recording, level: float, rng: np.random.Generator) -> R
     return replace(recording, features=replace(features, seen=seen))
 
 
+def _depth_lost(recording: Recording, level: float, rng: np.random.Generator) -> Recording:
+    return replace(recording, depth=None) if rng.random() < level else recording
+
+
 KINDS = {
     "box": Kind("video", boxed=("rgb", "pose")),
     "box-and-dropout": Kind("video", boxed=("rgb",), whole_picture=True, damage=_hiding(_each_joint_and_frame)),
@@ -66,4 +69,5 @@ KINDS = {
     "limbs": Kind("pose", damage=_hiding(_limb)),
     "pose-lost": Kind("pose", damage=_hiding(_pose_lost), levels=(*LEVELS, 1.0)),
     "rgb-lost": Kind("rgb", damage=_rgb_lost, levels=(*LEVELS, 1.0)),
+    "depth-lost": Kind("depth", damage=_depth_lost, levels=(*LEVELS, 1.0)),
 }

@@ -1,73 +1,107 @@
 """`stress`: a model's accuracy as more and more is hidden."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from halfseen.core.errors import InputError, Problems
+from halfseen.core.errors import InputError
 from halfseen.core.lists import listed
 from halfseen.core.recording import Recording
-from halfseen.formats import spreadsheet
-from halfseen.formats.labels import TableSource, read_labels
-from halfseen.learn.model import Model, load
-from halfseen.learn.stretches import check_times
-from halfseen.perceive.inputs import Inputs, Place, Places, Source
+from halfseen.formats.finding import Place, Places
+from halfseen.formats.labels import TableSource
+from halfseen.learn.loading import loaded
+from halfseen.learn.train import AnyModel
+from halfseen.perceive.inputs import InputOptions, Inputs, Source
 from halfseen.perceive.occluders import Occlusion
-from halfseen.perceive.recordings import Film, look_at, recordings
-from halfseen.progress import progress, say
-from halfseen.report.plots import plot_stress, save_figure
-from halfseen.scoring.detection import measure, spelled_as
-from halfseen.scoring.significance import mean_map_interval
+from halfseen.perceive.recordings import Film, look_at
+from halfseen.progress import say, tracked
+from halfseen.reports.folder import claim
+from halfseen.reports.plots import plot_stress
+from halfseen.reports.study_page import write_study
+from halfseen.reports.tables import percent, stress_table
+from halfseen.scoring.clips import ranks
 from halfseen.studies.damage import KINDS, Kind
+from halfseen.studies.judging import Run, read_test, summary
 
 FIRST_BOX_SEED = 1000  # clear of the seeds that training's occluders use
+MEASURES = ("mean_mAP", "top1", "low", "high", "event_f1", "top5")
+SEEN_UNDER = (0.95, 0.8, 0.7)  # the ROC-GCN paper's table 6
 
 
 def stress(
-    model: Model | Place,
+    model: AnyModel | Place,
     labels: TableSource,
     videos: Places = None,
     *,
-    pose: Places = None,
-    features: Places = None,
-    features_rate: float | None = None,
-    region: str | Sequence[float] | None = None,
     kinds: str | Sequence[str] | None = None,
     seed: int = 0,
+    subset: str | None = None,
     output: Place | None = None,
+    **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
-    """mAP with a 95% interval, and event F1, at each level of each kind. `output` gets the table and its plot."""
-    model, problems = model if isinstance(model, Model) else load(model), Problems()
-    table = read_labels(labels, problems=problems)
-    sources = model.sources(Inputs(videos, pose, features, features_rate, region), table, problems)
-    check_times(table, sources, problems)
-    problems.raise_any()
-    chosen, truth = _kinds(kinds, sources), spelled_as(table.actions, model.card.classes)
-    clear = list(recordings(sources, model.card.streams))
-    boxed = _boxed(chosen, sources, clear, model.card.streams, seed)
-
-    def measured(takes: list[Recording]) -> dict[str, float]:
-        found = pd.concat([model.find(take, all=True) for take in takes])
-        low, high = mean_map_interval(truth, [found])
-        event_f1 = measure(truth, model.accepted_rows(found))["event_f1"]
-        return {"mean_mAP": measure(truth, found)["mean_mAP"], "low": low, "high": high, "event_f1": event_f1}
-
-    rows, undamaged = [], measured(clear)
-    with progress("Scoring", sum(len(kind.levels) for kind in chosen.values())) as advance:
-        for name, kind in chosen.items():
-            for level in kind.levels:
-                rng = np.random.default_rng(seed)
-                takes = [kind.damage(take, level, rng) for take in boxed.get((name, level), clear)]
-                rows.append({"kind": name, "level": level, **(measured(takes) if level else undamaged)})
-                advance(1)
+    """mAP or top-1, with a 95% interval, at each level of each kind. `output` gets the table, its plot and a page."""
+    model = loaded(model)
+    truth, sources = read_test(model, labels, Inputs(videos, **inputs), subset)
+    chosen = _kinds(kinds, sources)
+    if output is not None:
+        claim(Path(output), "stress")
+    clear = list(model.recordings(sources))
+    undamaged, rows = Run.of(model, clear), []
+    conditions = [(name, kind, level) for name, kind in chosen.items() for level in kind.levels]
+    for name, kind, level in tracked("Hiding and scoring", conditions, len(conditions)):
+        run = Run.of(model, damaged(model, sources, clear, kind, level, seed)) if level else undamaged
+        scores, _ = summary(truth, [run])
+        rows.append({"kind": name, "level": level, **{key: scores[key] for key in MEASURES if key in scores}})
     results = pd.DataFrame(rows).round(4)
     if output is not None:
-        spreadsheet.write(results, Path(output, "stress.csv"))
-        save_figure(plot_stress(results), Path(output, "stress.png"))
+        tables = {"Accuracy by how much is hidden": stress_table(results)}
+        if truth.is_clips and "pose" in model.card.streams:
+            tables["By how much of the skeleton was really missing"] = by_missing(
+                truth.rows, clear, {"Top-1": undamaged}
+            )
+        write_study(Path(output), "stress", tables, {"stress": results}, {"stress": plot_stress(results)})
     return results
+
+
+def damaged(
+    model: AnyModel, sources: list[Source], clear: list[Recording], kind: Kind, level: float, seed: int
+) -> Iterator[Recording]:
+    """The recordings, watched again with a box in the picture if the kind has one, and then damaged."""
+    rng, occlusion = np.random.default_rng(seed), Occlusion(FIRST_BOX_SEED + seed, level, kind.whole_picture)
+    by_name, boxed = {source.given.name: source for source in sources}, set(kind.boxed) & set(model.card.streams)
+    films = [Film.of(by_name[recording.name], boxed) for recording in clear]
+    jobs = [
+        replace(film, occlusion=occlusion, clear_poses=one.poses)
+        for film, one in zip(films, clear, strict=True)
+        if film
+    ]
+    seen = look_at(jobs, f"Watching copies with {level:.0%} hidden")
+    for recording, film in zip(clear, films, strict=True):
+        if film:
+            poses, features = next(seen)
+            poses = poses.as_layout(model.card.skeleton or poses.skeleton)
+            recording = replace(recording, features=features, poses=poses if "pose" in boxed else recording.poses)
+        yield kind.damage(recording, level, rng)
+
+
+def by_missing(truth: pd.DataFrame, clear: list[Recording], runs: dict[str, Run]) -> pd.DataFrame:
+    """Top-1 of the clips in which the best-seen person lacks joints, with nothing hidden by us."""
+    seen = pd.Series({one.name: (one.poses.confidence > 0).mean((0, 2)).max() if one.poses else 0 for one in clear})
+    right = {name: ranks(truth, run.ranked).set_index("video")["rank"] == 1 for name, run in runs.items()}
+    subsets = {"All": seen >= 0, "Some missing": seen < 1, **{f"Under {x:.0%} seen": seen < x for x in SEEN_UNDER}}
+    table = pd.DataFrame(
+        {
+            "Clips": title,
+            "Count": chosen.sum(),
+            **{name: hits[seen.index[chosen]].mean() for name, hits in right.items()},
+        }
+        for title, chosen in subsets.items()
+    )
+    return table.assign(**{name: percent(table[name]) for name in runs})
 
 
 def _kinds(wanted: str | Sequence[str] | None, sources: list[Source]) -> dict[str, Kind]:
@@ -83,24 +117,3 @@ def _kinds(wanted: str | Sequence[str] | None, sources: list[Source]) -> dict[st
     if impossible := [name for name in names if name not in possible]:
         raise InputError(f"the kind {impossible[0]!r} cannot be run on these inputs; choose from {', '.join(possible)}")
     return {name: possible[name] for name in names}
-
-
-def _boxed(
-    kinds: dict[str, Kind], sources: list[Source], clear: list[Recording], streams: Sequence[str], seed: int
-) -> dict[tuple[str, float], list[Recording]]:
-    """For each kind and level that draws a box, the recordings as seen with that box in the picture."""
-    jobs = []
-    for name, kind in kinds.items():
-        for level in kind.levels[1:]:
-            occlusion = Occlusion(FIRST_BOX_SEED + seed, level, kind.whole_picture)
-            for source, recording in zip(sources, clear, strict=True):
-                if film := Film.of(source, set(kind.boxed) & set(streams)):
-                    jobs.append(
-                        (name, level, recording, replace(film, occlusion=occlusion, clear_poses=recording.poses))
-                    )
-    boxed: dict[tuple[str, float], list[Recording]] = {}
-    seen = look_at([film for *_, film in jobs], "Watching occluded copies")
-    for (name, level, recording, _), (poses, features) in zip(jobs, seen, strict=True):
-        poses_seen = poses if "pose" in kinds[name].boxed else recording.poses
-        boxed.setdefault((name, level), []).append(replace(recording, features=features, poses=poses_seen))
-    return boxed

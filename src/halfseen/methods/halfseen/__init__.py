@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from halfseen.methods.halfseen import voting
-from halfseen.methods.halfseen.encoders import FeatureEncoder, PoseEncoder
+from halfseen.methods.halfseen.encoders import FeatureEncoder, PoseEncoder, filled
 from halfseen.methods.halfseen.gate import Gate, Opinions
 from halfseen.methods.halfseen.unet import UNet
 from halfseen.nn.batch import Actions, Batch, Candidates, Output
@@ -27,7 +27,6 @@ BRIDGED_STEPS = 4  # an expert still has a say this far from the last step that 
 
 
 class Halfseen(Detector):
-    gains_from_bf16 = False  # its matrices are too small
     soft_nms_sigma = 0.5 / voting.ROOT
     needs_rgb = False
 
@@ -50,7 +49,7 @@ class Halfseen(Detector):
     def observe(self, batch: Batch) -> None:
         super().observe(batch)
         if self.pose:
-            self.pose.observe(batch, self.body_frame)
+            self.pose.observe(*_poses(batch), self.body_frame)
             self.gate.usual_lead.copy_(batch.pose_lead[batch.mask].median())
 
     def opinions(self, batch: Batch) -> Opinions:
@@ -85,9 +84,14 @@ class Halfseen(Detector):
         rgb = self.rgb(batch)
         encoded = [(encoder(rgb), batch.rgb_seen) for encoder in self.features]
         if self.pose:
-            encoded.append(self.pose(batch, self.body_frame))
+            encoded.append(self.pose(*_poses(batch), self.body_frame))
         return [(masked(x, seen), seen) for x, seen in encoded]
 
     def _raw(self, encoded: Sequence[Tensor], mask: Tensor) -> list[Tensor]:
         layers = zip(encoded, self.experts, self.class_heads, strict=True)
         return [head(expert(x, mask)).float() for x, expert, head in layers]
+
+
+def _poses(batch: Batch) -> tuple[Tensor, Tensor]:
+    keypoints, confidence = filled(batch.keypoints, batch.confidence)
+    return keypoints, confidence * batch.mask[..., None, None]

@@ -1,16 +1,18 @@
 """From each stream to its expert's input."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from halfseen.nn.batch import Batch
 from halfseen.nn.body import BodyFrame, over_time
 from halfseen.nn.detector import Shape
 from halfseen.nn.layers import Standardise, mlp
 
 NOISE_LASTS_STEPS = 8  # noise that changed at every step would simply be averaged away
 POSE_DROPOUT = 0.1
+MOST_SPACED = 20  # joints whose distances to each other are measured
 FILLING = (0.0004, 0.02, 1.0, 0.02, 0.0004)  # a seen joint stays put; an unseen one comes from its neighbours in time
 FILLED_TRUST = (0.2, 0.4, 1.0, 0.4, 0.2)
 
@@ -37,27 +39,28 @@ class FeatureEncoder(nn.Linear):
 class PoseEncoder(nn.Module):
     """Describes each person alike and keeps the strongest response, so their number and order do not matter."""
 
-    def __init__(self, shape: Shape, width: int) -> None:
+    def __init__(self, shape: Shape, width: int, dropout: float = POSE_DROPOUT, distances: bool = False) -> None:
         super().__init__()
-        self.with_company = shape.people > 1
+        self.with_company, self.dropout = shape.people > 1, dropout
+        self.spaced = shape.skeleton.main_joints(MOST_SPACED) if distances and shape.skeleton else []
         measures = shape.pose_channels * (3 + self.with_company) + 2 * shape.coordinates
+        measures += math.comb(len(self.spaced), 2)
         self.standardise = Standardise(measures)
         self.mlp = mlp(measures + shape.pose_channels // shape.coordinates, 2 * width, width)
 
-    def observe(self, batch: Batch, frame: BodyFrame) -> None:
-        values, trust, _ = self._measures(batch, frame)
+    def observe(self, keypoints: Tensor, confidence: Tensor, frame: BodyFrame) -> None:
+        values, trust, _ = self._measures(keypoints, confidence, frame)
         self.standardise.observe(values[trust.any(-1)])
 
-    def forward(self, batch: Batch, frame: BodyFrame) -> tuple[Tensor, Tensor]:
+    def forward(self, keypoints: Tensor, confidence: Tensor, frame: BodyFrame) -> tuple[Tensor, Tensor]:
         """The encoding, and the steps at which somebody is seen."""
-        values, trust, confidence = self._measures(batch, frame)
-        values = _without_some_channels(self.standardise(values) * trust, POSE_DROPOUT, self.training)
+        values, trust, confidence = self._measures(keypoints, confidence, frame)
+        values = _without_some_channels(self.standardise(values) * trust, self.dropout, self.training)
         people, seen = self.mlp(torch.cat([values, confidence], -1)), confidence.any(-1)
         return people.masked_fill(~seen[..., None], -1e4).max(2).values, seen.any(-1)
 
-    def _measures(self, batch: Batch, frame: BodyFrame) -> tuple[Tensor, Tensor, Tensor]:
+    def _measures(self, keypoints: Tensor, confidence: Tensor, frame: BodyFrame) -> tuple[Tensor, Tensor, Tensor]:
         """Joints, bones, their speed, the body's speed and place, and the others' joints; and the trust in each."""
-        keypoints, confidence = _filled(batch)
         joints, centre, size = frame(keypoints, confidence)
         trust = confidence.sqrt()[..., None]
         trust_twice, anybody = trust.minimum(_earlier(trust)), trust.amax(-2, keepdim=True)
@@ -73,17 +76,21 @@ class PoseEncoder(nn.Module):
             others = own.sum(2, keepdim=True) - own
             theirs = ((keypoints * own).sum(2, keepdim=True) - keypoints * own) / others.clamp(min=1e-3)
             parts.append((((theirs - centre) / size).clamp(-8, 8), others.clamp(0, 1) * anybody))
+        if self.spaced:  # they do not change as the body turns
+            first, second = torch.triu_indices(len(self.spaced), len(self.spaced), 1)
+            points, own = joints[..., self.spaced, :], trust[..., self.spaced, :]
+            distances = torch.cdist(points, points)[..., first, second, None]
+            parts.append((distances, own[..., first, :].minimum(own[..., second, :])))
         values = torch.cat([(value * (weight > 0)).flatten(3) for value, weight in parts], -1)
         return values, torch.cat([weight.expand_as(value).flatten(3) for value, weight in parts], -1), confidence
 
 
-def _filled(batch: Batch) -> tuple[Tensor, Tensor]:
+def filled(keypoints: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
     """Bridge brief losses of a joint, at no more than half confidence."""
-    confidence = batch.confidence
-    total = over_time(batch.keypoints * confidence[..., None], FILLING)
+    total = over_time(keypoints * confidence[..., None], FILLING)
     keypoints = total / over_time(confidence, FILLING).clamp(min=1e-9)[..., None]
     trusted = torch.where(confidence > 0, confidence, over_time(confidence, FILLED_TRUST).clamp(max=0.5))
-    return keypoints, trusted * batch.mask[..., None, None]
+    return keypoints, trusted
 
 
 def _earlier(x: Tensor) -> Tensor:

@@ -1,0 +1,87 @@
+"""What all readers share: text, JSON, and one kind of error for a file that is not what it should be."""
+
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from halfseen.core import limits
+from halfseen.core.errors import DamagedError, InputError
+
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+# What libraries raise on a damaged file, and what indexing raises on one that lacks a part.
+DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, ArithmeticError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def reading(path: Path, wanted: str, *also: type[Exception]) -> Iterator[None]:
+    """`wanted` finishes "cannot be read as", and gives the remedy."""
+    try:
+        yield
+    except InputError as error:
+        problems = (text if text.startswith(str(path)) else f"{path}: {text}" for text in error.problems)
+        raise type(error)(*problems) from error
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place = "/".join(map(str, fault["loc"])) or "the top"
+        raise DamagedError(f"{path}: at {place}, {fault['msg'].lower()}, so it cannot be read as {wanted}") from error
+    except MemoryError as error:
+        raise DamagedError(f"{path}: it claims more than fits in memory; check it, or split it") from error
+    except DAMAGE + also as error:
+        raise DamagedError(f"{path}: cannot be read as {wanted}") from error
+
+
+def read_text(path: Path, limit: limits.Limit = limits.LABEL_BYTES) -> str:
+    limit.check(path.stat().st_size, path)
+    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    return str(decoded or "")
+
+
+def read_json(path: Path, limit: limits.Limit = limits.LABEL_BYTES) -> Any:
+    text = read_text(path, limit)
+    try:
+        return from_json(text)  # it stops at 200 levels of nesting
+    except ValueError as error:
+        raise DamagedError(f"{path}: not JSON ({error}); export it again") from error
+
+
+def check_unpacked(path: Path, limit: limits.Limit) -> None:
+    with zipfile.ZipFile(path) as archive:
+        limit.check(sum(member.file_size for member in archive.infolist()), path)
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Subfolders' too. Hidden files are left out: macOS puts a `._` twin beside each video on a memory card."""
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+    return sorted(files)
+
+
+def frame_number(name: str) -> int | None:
+    """The last number in a file's stem."""
+    numbers = re.findall(r"\d{1,18}", Path(name).stem)
+    return int(numbers[-1]) if numbers else None
+
+
+def numbered_pictures(folder: Path) -> list[Path]:
+    """In the order of their numbers, so 2.png comes before 10.png."""
+    paths = [path for path in folder.iterdir() if is_numbered_picture(path)]
+    return sorted(paths, key=lambda path: [int(number) for number in re.findall(r"\d{1,18}", path.stem)])
+
+
+def is_numbered_picture(path: Path) -> bool:
+    return (
+        path.suffix.lower() in PICTURE_SUFFIXES
+        and not path.name.startswith(".")
+        and frame_number(path.name) is not None
+    )

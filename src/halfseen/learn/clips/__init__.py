@@ -1,0 +1,1 @@
+"""Learning to name whole clips, and naming them."""

@@ -1,0 +1,1 @@
+"""Learning to find timed actions, and finding them."""

@@ -1,0 +1,49 @@
+"""Who did each action, and how much of it could be seen."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from halfseen.core.recording import Poses
+from halfseen.learn.detection.detect import at_points
+from halfseen.learn.detection.steps import Steps
+from halfseen.nn.batch import Candidates
+from halfseen.nn.detector import Detector
+
+SEEN_CONFIDENCE = 0.3  # a person is seen while the mean confidence of their joints reaches this
+
+
+def credit(network: Detector, steps: Steps, found: Candidates) -> np.ndarray | None:
+    """Actions x people: the score that each person's pose earns alone. None if there is nobody to choose between."""
+    people = steps.people()
+    if len(people) < 2:
+        return None
+    earned = np.zeros((len(found.spans), steps.confidence.shape[1]))
+    for person in people:
+        alone = replace(steps, keypoints=steps.keypoints[:, [person]], confidence=steps.confidence[:, [person]])
+        scores, _, at = at_points(network, replace(alone, rgb_seen=steps.rgb_seen & network.needs_rgb))
+        order = np.argsort(at, kind="stable")
+        bounds = at[order].searchsorted(found.spans)
+        earned[:, person] = _means(scores[order], bounds)[np.arange(len(bounds)), found.classes]
+    return earned
+
+
+def visible_and_person(spans_s: np.ndarray, poses: Poses | None, earned: np.ndarray | None) -> dict[str, object]:
+    """Both are blank without poses, and `person` is blank where nobody was there."""
+    visible, person = np.full(len(spans_s), np.nan), np.full(len(spans_s), np.nan)
+    if poses:
+        bounds, confidence = np.ceil(poses.timeline.to_steps(spans_s)).astype(int), poses.confidence.mean(2)
+        presence = _means(confidence, bounds)
+        best = (presence if earned is None else np.where(presence > 0, earned * np.sqrt(presence), -1)).argmax(1)
+        visible = _means(confidence >= SEEN_CONFIDENCE, bounds)[np.arange(len(best)), best].round(2)
+        person = np.where(presence.any(1), best, np.nan)
+    return {"visible": visible, "person": pd.array(person, "Int64")}
+
+
+def _means(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """The mean of the rows between each pair of bounds, and of at least one row."""
+    totals = np.pad(values.cumsum(0, dtype=float), ((1, 0), (0, 0)))
+    first = bounds[:, 0].clip(0, len(values) - 1)
+    last = bounds[:, 1].clip(first + 1, len(values))
+    return np.asarray((totals[last] - totals[first]) / (last - first)[:, None])

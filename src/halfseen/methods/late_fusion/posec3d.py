@@ -1,0 +1,103 @@
+"""PoseC3D (Duan et al. 2022): a SlowOnly network on joint heatmaps. Tensors are clips x frames x down x across x C."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from halfseen.core.skeleton import skeleton
+from halfseen.nn.classifier import MOST_PEOPLE, Clip, Expert, Labelled
+from halfseen.nn.detector import Shape
+from halfseen.nn.graph import Norm, TimeConv
+from halfseen.nn.loop import Course, Recipe
+from halfseen.nn.skeletons import Skeletons
+from halfseen.progress import say
+
+SIGMA_PX, MARGIN = 0.6, 1.25
+STEM, STAGES = 32, ((128, 3), (256, 4), (512, 6))  # outputs and blocks
+PUBLISHED, SHORT = (48, 56, 240), (8, 24, 30)  # frames, pixels across, epochs
+BATCH_SIZE, FEWEST_UPDATES = 16, 400
+
+
+class _SpaceConv(nn.Conv2d):
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, size, stride, size // 2, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.flatten(0, 1).permute(0, 3, 1, 2)).permute(0, 2, 3, 1).unflatten(0, x.shape[:2])
+
+
+class _Bottleneck(nn.Module):
+    def __init__(self, inputs: int, outputs: int, time_size: int, strides: tuple[int, int]) -> None:
+        super().__init__()
+        width, self.strides, last = outputs // 4, strides, Norm(outputs)
+        self.first = nn.Sequential(TimeConv(inputs, width, time_size, strides[0]), Norm(width), nn.ReLU())
+        self.second = nn.Sequential(_SpaceConv(width, width, 3, strides[1]), Norm(width), nn.ReLU())
+        self.third = nn.Sequential(nn.Linear(width, outputs, bias=False), last)
+        self.skip = (
+            nn.Sequential(nn.Linear(inputs, outputs, bias=False), Norm(outputs)) if inputs != outputs else nn.Identity()
+        )
+        nn.init.zeros_(last.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        time, space = self.strides
+        return (self.third(self.second(self.first(x))) + self.skip(x[:, ::time, ::space, ::space])).relu()
+
+
+class PoseC3D(Expert):
+    stream = "pose"
+
+    def __init__(self, shape: Shape, published: bool) -> None:
+        super().__init__(shape)
+        assert shape.skeleton
+        self.published, (self.frames, self.pixels, self.epochs) = published, PUBLISHED if published else SHORT
+        main = skeleton("coco17").sources_in(shape.skeleton)  # the paper's joints, where the layout has them all
+        self.joints = [sources[0] for sources in main] if all(main) else list(range(len(shape.skeleton.joints)))
+        self.stem = nn.Sequential(_SpaceConv(len(self.joints), STEM, 7), Norm(STEM), nn.ReLU())
+        self.blocks, inputs = nn.Sequential(), STEM
+        for stage, (outputs, blocks) in enumerate(STAGES):
+            for block in range(blocks):
+                strides = (1, 1) if block else (1 + (stage == 2), 2)
+                self.blocks.append(_Bottleneck(inputs, outputs, 3 if stage else 1, strides))
+                inputs = outputs
+        self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(inputs, shape.classes))
+
+    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
+        if not (kept := kept.having("pose")):
+            return
+        if not self.published:
+            say(f"PoseC3D sees {self.frames} frames of {self.pixels} px. The paper's size is --set published=true.")
+        batches, per_epoch = kept.batches(BATCH_SIZE, course.rng), math.ceil(len(kept) / BATCH_SIZE)
+
+        def loss() -> Tensor:
+            batch = next(batches)
+            return F.cross_entropy(self._logits(batch.clips, course.rng), self.tensor(batch.classes))
+
+        updates = course.epochs * per_epoch if course.epochs else max(self.epochs * per_epoch, FEWEST_UPDATES)
+        course.teach(self, Recipe(updates, 0.05, 3e-4, sgd=True, bf16=True), loss, "Training PoseC3D")
+
+    def logits(self, clips: Sequence[Clip]) -> Tensor:
+        return torch.cat([self._logits(clips[at : at + BATCH_SIZE], None) for at in range(0, len(clips), BATCH_SIZE)])
+
+    def _logits(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> Tensor:
+        skeletons = Skeletons.of(clips, self.frames, MOST_PEOPLE, self.device, rng)
+        x = self.stem(heatmaps(Skeletons(*(part[:, :, :, self.joints] for part in skeletons)), self.pixels, bool(rng)))
+        x = F.max_pool2d(x.flatten(0, 1).permute(0, 3, 1, 2), 3, 1, 1).permute(0, 2, 3, 1).reshape(x.shape)
+        return self.head(self.blocks(x).mean((1, 2, 3)))
+
+
+def heatmaps(skeletons: Skeletons, pixels: int, varied: bool = False) -> Tensor:
+    """In one square around all of a clip's joints. If `varied`, in a random part of it."""
+    points, confidence = skeletons.keypoints[..., :2], skeletons.confidence
+    seen = confidence[..., None] > 0
+    low, high = points.where(seen, 1e12).amin((1, 2, 3), True), points.where(seen, -1e12).amax((1, 2, 3), True)
+    side = MARGIN * (high - low).amax(-1, True).clamp(min=1e-6)
+    places = ((points - (low + high) / 2) / side).clamp(-9, 9)
+    if varied:
+        places = places * (1 + 0.33 * torch.rand_like(low)) + 0.1 * (2 * torch.rand_like(low) - 1)
+    distances = torch.arange(pixels, device=points.device) + 0.5 - (places[..., None] + 0.5) * pixels
+    across, down = (-(distances**2) / (2 * SIGMA_PX**2)).clamp(min=-20).exp().movedim(-1, 3).unbind(-1)
+    return ((down * confidence[:, :, :, None])[:, :, :, :, None] * across[:, :, :, None]).amax(2)

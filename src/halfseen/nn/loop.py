@@ -1,0 +1,145 @@
+"""The one training loop."""
+
+import copy
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from halfseen.core.errors import InputError
+from halfseen.nn.checkpoint import Checkpoint, joined, tensor_as_text, text_as_tensor, within
+from halfseen.progress import progress
+
+Network = TypeVar("Network", bound=nn.Module)
+
+SLOWEST_AVERAGE = 0.999
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """AdamW with a moving average of the weights, or Nesterov SGD without one. The rate first warms up linearly."""
+
+    updates: int
+    learning_rate: float
+    weight_decay: float
+    warm_up_share: float = 0.05
+    sgd: bool = False
+    drops: tuple[float, ...] = ()  # the shares of the run at which the rate falls tenfold; without any, a cosine
+    bf16: bool = False  # whether the network's matrices are large enough to gain from it
+
+    def rate(self, done: int) -> float:
+        warm_up = max(1, round(self.updates * self.warm_up_share))
+        if done < warm_up:
+            return self.learning_rate * (done + 1) / warm_up
+        if self.drops:
+            return self.learning_rate * 0.1 ** sum(done >= share * self.updates for share in self.drops)
+        return self.learning_rate * (1 + math.cos(math.pi * (done - warm_up) / (self.updates - warm_up))) / 2
+
+
+@dataclass(frozen=True)
+class Course:
+    """What one training run gives to every network that it teaches."""
+
+    rng: np.random.Generator
+    epochs: int | None = None  # None leaves it to the method
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+
+    def teach(self, network: nn.Module, recipe: Recipe, loss: Callable[[], Tensor], title: str) -> None:
+        trainer = Trainer(network, recipe, self)
+        with progress(title, recipe.updates) as advance:
+            trainer.run(loss, recipe.updates, advance)
+        trainer.finish()
+
+
+def device_named(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda") or (name == "cuda" and not torch.cuda.is_available()):
+        raise InputError(f"the device {name!r} is not available; use auto or cpu, or cuda where PyTorch sees a GPU")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
+    """bf16 where the hardware multiplies in it. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native and wanted)
+
+
+class Trainer(Generic[Network]):
+    """`average` holds the weights to use."""
+
+    def __init__(self, network: Network, recipe: Recipe, course: Course) -> None:
+        self.network, self.average = network.train(), copy.deepcopy(network).eval()
+        self.recipe, self.done, self._course = recipe, 0, course
+        self._learned = [p for p in network.parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p in self._learned if p.ndim > 1], "weight_decay": recipe.weight_decay},
+            {"params": [p for p in self._learned if p.ndim <= 1], "weight_decay": recipe.weight_decay * recipe.sgd},
+        ]
+        self._optimiser = (
+            torch.optim.SGD(groups, momentum=0.9, nesterov=True)
+            if recipe.sgd
+            else torch.optim.AdamW(groups, fused=True)
+        )
+        self._averaged, self._current = (
+            [x for x in module.state_dict().values() if x.is_floating_point()] for module in (self.average, network)
+        )
+        self._resumed: Mapping[str, Tensor] | None = None
+        self._shown = 0
+        course.checkpoint.keep(self)
+
+    def run(self, loss: Callable[[], Tensor], until: int, advance: Callable[[float], None]) -> bool:
+        """Update on each new `loss`. False if an earlier run went past `until`, and so did whatever follows it."""
+        reached = not self._resumed or self.done < until
+        if self._resumed and reached:
+            torch.set_rng_state(self._resumed["torch_rng"])
+            self._course.rng.bit_generator.state = json.loads(tensor_as_text(self._resumed["numpy_rng"]))
+            self._resumed = None
+        while self.done < until:
+            self._course.checkpoint.save_if_due()
+            self._update(loss)
+            advance(self.done - self._shown)
+            self._shown = self.done
+        return reached
+
+    def finish(self) -> None:
+        self.network.load_state_dict(self.average.state_dict())
+        self.network.eval()
+
+    def _update(self, loss: Callable[[], Tensor]) -> None:
+        recipe = self.recipe
+        with mixed_precision(self._learned[0].device, recipe.bf16):
+            value = loss()
+        self._optimiser.zero_grad()
+        value.backward()
+        if not torch.nn.utils.clip_grad_norm_(self._learned, 40.0 if recipe.sgd else 1.0, foreach=True).isfinite():
+            raise InputError(f"training diverged at learning_rate={recipe.learning_rate:g}; set a lower one")
+        for group in self._optimiser.param_groups:
+            group["lr"] = recipe.rate(self.done)
+        self._optimiser.step()
+        self.done += 1
+        # At its full decay from the start, the average would still be mostly initial weights after a short run.
+        share = 1 if recipe.sgd else max(9 / (9 + self.done), 1 - SLOWEST_AVERAGE)
+        torch._foreach_lerp_(self._averaged, self._current, share)
+
+    def state_dict(self) -> dict[str, Tensor]:
+        moments = {str(index): state for index, state in self._optimiser.state_dict()["state"].items()}
+        return {
+            **joined({"network": self.network.state_dict(), "average": self.average.state_dict(), **moments}),
+            "done": torch.tensor(self.done),
+            "torch_rng": torch.get_rng_state(),
+            "numpy_rng": text_as_tensor(json.dumps(self._course.rng.bit_generator.state)),
+        }
+
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        self.network.load_state_dict(within(state, "network"))
+        self.average.load_state_dict(within(state, "average"))
+        moments = {index: own for index in range(len(self._learned)) if (own := within(state, str(index)))}
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+        self.done, self._resumed = int(state["done"]), state

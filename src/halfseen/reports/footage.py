@@ -1,0 +1,67 @@
+"""Video and skeletons in forms that a browser takes."""
+
+import base64
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from halfseen.core.atomic import write_text, written_whole
+from halfseen.core.recording import Poses
+from halfseen.core.timeline import Timeline
+from halfseen.formats.video import Video, write_video
+from halfseen.progress import tracked
+
+SMALL_PX, MOST_FPS = 854, 30
+CHUNK_FRAMES, MOST_POSE_HZ, MOST_DRAWN = 2000, 15, 6
+DRAWN_CONFIDENCE = 0.3
+LEVELS = 2**16 - 1
+
+
+def copy_for_browser(video: Video, path: Path) -> None:
+    """The file itself where a browser plays it as we time it, or else a small copy."""
+    if video.plays_in_browser:
+        with written_whole(path) as draft:
+            shutil.copyfile(video.path, draft)
+        return
+    timeline = Timeline(min(max(round(video.fps), 1), MOST_FPS))
+    steps = range(max(1, timeline.count(video.duration_s)))
+    pictures = video.pictures(timeline, steps, min(1, SMALL_PX / max(video.width, video.height)))
+    write_video(
+        path, tracked(f"Copying {video.path.name} for the browser", pictures, len(steps)), round(timeline.rate_hz)
+    )
+
+
+def flattened(poses: Poses, video: Video | None) -> tuple[np.ndarray, np.ndarray, float]:
+    """Joints as shares of the picture, whether each is to be drawn, and the picture's width over its height.
+
+    Without a video, or in 3D, the picture is a front view that holds all of the poses.
+    """
+    points, seen = poses.keypoints[:, :MOST_DRAWN, :, :2], poses.confidence[:, :MOST_DRAWN] >= DRAWN_CONFIDENCE
+    if poses.keypoints.shape[-1] == 3:
+        points = points * np.array([1, -1], "f")
+    elif video:
+        return points / np.array([video.width, video.height], "f"), seen, video.width / video.height
+    sample = points[seen][:: seen.sum() // 10**5 + 1] if seen.any() else np.eye(2)
+    low, high = np.quantile(sample, [0.001, 0.999], axis=0)
+    size = 1.15 * max(high[0] - low[0], (high[1] - low[1]) * 4 / 3, 1e-6) * np.array([1, 3 / 4])
+    return ((points - (low + high) / 2) / size + 0.5).astype(np.float32), seen, 4 / 3
+
+
+def write_skeletons(poses: Poses, video: Video | None, folder: Path, stem: str) -> dict[str, Any]:
+    """As scripts of a few minutes each, since a page opened from disk can load nothing else. Returns their index."""
+    stride = max(1, round(poses.timeline.rate_hz / MOST_POSE_HZ))
+    points, seen, aspect = flattened(poses, video)
+    for chunk, first in enumerate(range(0, len(points), CHUNK_FRAMES * stride)):
+        rows = slice(first, first + CHUNK_FRAMES * stride, stride)
+        levels = np.rint((points[rows] + 0.5) / 2 * LEVELS).clip(1, LEVELS) * seen[rows, ..., None]
+        name = f"{stem}-{chunk}"
+        write_text(folder / f"{name}.js", f"receiveSkeletons({json.dumps(name)}, {json.dumps(packed(levels, '<u2'))})")
+    about = {"stem": stem, "rate": poses.timeline.rate_hz / stride, "chunk": CHUNK_FRAMES, "people": points.shape[1]}
+    return about | {"parents": poses.skeleton.parents.tolist(), "frames": -(-len(points) // stride), "aspect": aspect}
+
+
+def packed(values: np.ndarray, kind: str = "u1") -> str:
+    return base64.b64encode(values.astype(kind).tobytes()).decode()

@@ -1,0 +1,117 @@
+"""Pictures of footage with labels and skeletons drawn on."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Unpack
+
+import cv2
+import numpy as np
+import pandas as pd
+from matplotlib import colors, font_manager
+from PIL import Image, ImageDraw, ImageFont
+
+from halfseen.core.errors import InputError, Problems
+from halfseen.core.recording import Poses
+from halfseen.core.segments import SpanIndex
+from halfseen.core.timeline import Timeline
+from halfseen.formats.finding import Place, Places
+from halfseen.formats.labels import TableSource
+from halfseen.formats.video import Video, is_ours, write_video
+from halfseen.perceive.identity import FOR_CLIPS, FOR_FILMS
+from halfseen.perceive.inputs import InputOptions, Inputs
+from halfseen.perceive.recordings import recordings
+from halfseen.progress import tracked
+from halfseen.reports.footage import MOST_FPS, flattened
+from halfseen.reports.plots import COLOURS
+from halfseen.scoring.detection import with_points_widened
+
+LONGEST_SIDE_PX, THUMBNAIL_PX = 1280, 200
+
+
+def render(found: TableSource, videos: Places, output: Place, **inputs: Unpack[InputOptions]) -> list[Path]:
+    """Write each video that `found` names with its labels and skeletons. `output` is an .mp4 for one, or a folder."""
+    problems, given = Problems(), Inputs(videos, **inputs)
+    labels = given.labels(found, problems)
+    sources = replace(given, extractor=FOR_CLIPS if labels.is_clips else FOR_FILMS).sources(
+        problems, labels if labels.videos else None
+    )
+    problems.raise_any()
+    films = {source.given.name: source.video for source in sources if source.video}
+    paths = render_paths(Path(output), [*films])
+    rows = labels.actions.drop_duplicates("video").assign(start=0, end=np.inf) if labels.is_clips else labels.actions
+    for recording in recordings([source for source in sources if source.video], ["pose"]):
+        video, own = films[recording.name], with_points_widened(rows[rows.video == recording.name])
+        timeline = Timeline(min(max(round(video.fps), 1), MOST_FPS))
+        pictures = _drawn(video, recording.poses, own, sorted(set(rows.label)), timeline)
+        count = timeline.count(video.duration_s)
+        write_video(
+            paths[recording.name],
+            tracked(f"Drawing {recording.name}", pictures, count),
+            round(timeline.rate_hz),
+            "rendered",
+        )
+    return [*paths.values()]
+
+
+def render_paths(output: Path, names: list[str]) -> dict[str, Path]:
+    is_file = output.suffix.lower() == ".mp4"
+    if not names or (is_file and len(names) > 1):
+        raise InputError(f"{output}: there are {len(names)} videos to draw on; give one, or name a folder for several")
+    paths = {name: output if is_file else output / f"{name}.mp4" for name in names}
+    for path in paths.values():
+        if path.exists() and not is_ours(path, "rendered"):
+            raise InputError(f"{path}: it holds other footage, which would be lost; choose a new name")
+    return paths
+
+
+def thumbnail(video: Video | None, poses: Poses | None) -> bytes:
+    """A JPEG of the middle frame or, without a `video`, of its skeleton."""
+    picture = np.full((THUMBNAIL_PX * 3 // 4, THUMBNAIL_PX, 3), 32, np.uint8)
+    if video:
+        middle = Timeline(2 / video.duration_s)
+        picture = next(video.pictures(middle, range(1, 2), THUMBNAIL_PX / max(video.width, video.height)))
+    elif poses:
+        points, seen, _ = flattened(poses, None)
+        _draw_skeletons(picture, points[len(points) // 2], seen[len(points) // 2], poses.skeleton.parents)
+    return bytes(cv2.imencode(".jpg", picture[..., ::-1])[1])
+
+
+def _drawn(
+    video: Video, poses: Poses | None, rows: pd.DataFrame, classes: list[str], timeline: Timeline
+) -> Iterator[np.ndarray]:
+    steps, scale = (
+        range(max(1, timeline.count(video.duration_s))),
+        min(1, LONGEST_SIDE_PX / max(video.width, video.height)),
+    )
+    index, labels = SpanIndex(rows[["start", "end"]].to_numpy(float)), rows.label.to_numpy()
+    ends_s, flat = rows.end.to_numpy(), poses and poses.keypoints.shape[-1] == 2 and flattened(poses, video)
+    for step, picture in zip(steps, video.pictures(timeline, steps, scale), strict=True):
+        time_s, top = timeline.to_seconds(step), 8
+        if poses and flat:
+            frame = min(round(poses.timeline.to_steps(time_s)), len(flat[0]) - 1)
+            _draw_skeletons(picture, flat[0][frame], flat[1][frame], poses.skeleton.parents)
+        for row in index.near(time_s, time_s):
+            if time_s <= ends_s[row]:
+                tag = _tag(labels[row], classes.index(labels[row]), max(12, len(picture) // 18))
+                window = picture[top : top + len(tag), 8 : 8 + tag.shape[1]]
+                window[:], top = tag[: len(window), : window.shape[1]], top + len(tag) + 4
+        yield picture
+
+
+def _draw_skeletons(picture: np.ndarray, points: np.ndarray, seen: np.ndarray, parents: np.ndarray) -> None:
+    pixels = np.rint(points.clip(-1, 2) * picture.shape[1::-1]).astype(np.int32)
+    for person, (own, drawn) in enumerate(zip(pixels, seen, strict=True)):
+        colour = [255 * part for part in colors.to_rgb(COLOURS[(person + 4) % len(COLOURS)])]
+        bones = np.stack([own, own[parents]], 1)[drawn & drawn[parents]]
+        cv2.polylines(picture, list(bones), False, colour, max(2, len(picture) // 240), cv2.LINE_AA)
+
+
+@cache
+def _tag(label: str, number: int, size_px: int) -> np.ndarray:
+    font, text = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size_px), " ".join(label.split())[:80]
+    tag = Image.new("RGB", (round(font.getlength(text)) + 2 * size_px, size_px * 3 // 2), "#202020")
+    ImageDraw.Draw(tag).rectangle((0, 0, size_px // 2, tag.height), COLOURS[number % len(COLOURS)])
+    ImageDraw.Draw(tag).text((size_px, tag.height / 2), text, "white", font, "lm")
+    return np.asarray(tag)

@@ -1,0 +1,100 @@
+"""Recordings laid end to end on one clock, where a camera split a shift into files."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+import pandas as pd
+
+from halfseen.core.errors import InputError
+from halfseen.perceive.inputs import Source
+
+STAMP = re.compile(r"(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_T ]?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)")
+GOPRO = re.compile(r"G[HX](\d\d)(\d{4})")  # chapter, then recording
+JOINED_GAP_S = (-3, 30)  # from one file's end to the next one's start
+CUT_WITHIN_S = 0.5
+
+
+@dataclass(frozen=True)
+class Shift:
+    sources: list[Source]
+    offsets_s: list[float]
+    started: datetime | None
+
+    @property
+    def name(self) -> str:
+        first = self.sources[0].given.name
+        return first if len(self.sources) == 1 else f"{first} to {self.sources[-1].given.name}"
+
+    @property
+    def duration_s(self) -> float:
+        return self.offsets_s[-1] + self.sources[-1].given.duration_s
+
+    def rows(self, table: pd.DataFrame) -> pd.DataFrame:
+        """This shift's rows, on its clock. An action that the end of a file cut in two is one again."""
+        offsets_s = table.video.map({s.given.name: at for s, at in zip(self.sources, self.offsets_s, strict=True)})
+        rows = table.assign(start=table.start + offsets_s, end=table.end + offsets_s)[offsets_s.notna()]
+        rows = rows.astype({"start": float, "end": float}).sort_values(["start", "end"]).reset_index(drop=True)
+        for source, cut_s in zip(self.sources[1:], self.offsets_s[1:], strict=True):
+            lasting = rows.end > rows.start
+            after = rows[lasting & (rows.video == source.given.name) & (rows.start < cut_s + CUT_WITHIN_S)]
+            for row in after.itertuples():
+                before = lasting & (rows.label == row.label) & (rows.start < cut_s) & (rows.end > cut_s - CUT_WITHIN_S)
+                if before.any():
+                    rows.loc[before[before].index[-1], "end"] = row.end
+                    rows, lasting = rows.drop(row.Index), lasting.drop(row.Index)
+        return rows.reset_index(drop=True)
+
+    def clock(self, time_s: float) -> str:
+        if self.started:
+            return f"{self.started + pd.Timedelta(seconds=time_s):%Y-%m-%d %H:%M:%S}"
+        return f"{time_s // 3600:.0f}:{time_s % 3600 // 60:02.0f}:{time_s % 60 // 0.1 / 10:04.1f}"
+
+
+def shifts_of(sources: Sequence[Source], join: bool = False, start: str | datetime | None = None) -> list[Shift]:
+    """Files join where their own times show that one follows another. `join` or `start` joins all, by name."""
+    by_name = sorted(sources, key=_order)
+    if join or start:
+        try:
+            started = datetime.fromisoformat(start) if isinstance(start, str) else start or _started(by_name[0])
+        except ValueError as error:
+            raise InputError(f"the start {start!r} is not a date and time; write it as 2026-03-02T06:00") from error
+        offsets_s = pd.Series([0.0, *(source.given.duration_s for source in by_name[:-1])]).cumsum().tolist()
+        return [Shift(by_name, offsets_s, started and started.replace(tzinfo=None))]
+    shifts: list[Shift] = []
+    for source in sorted(by_name, key=lambda source: _started(source) or datetime.min):
+        started = _started(source)
+        for shift in shifts[-20:]:  # other cameras' files may lie between
+            if (gap_s := _gap_s(shift, source, started)) is not None:
+                shift.offsets_s.append(shift.duration_s + gap_s)
+                shift.sources.append(source)
+                break
+        else:
+            shifts.append(Shift([source], [0.0], started))
+    return shifts
+
+
+def _gap_s(shift: Shift, source: Source, started: datetime | None) -> float | None:
+    """None unless `source` goes on from `shift`: by the same camera, as far as names show, and without a long break."""
+    last, name = shift.sources[-1].given.name, source.given.name
+    if (one := GOPRO.fullmatch(last)) and (other := GOPRO.fullmatch(name)):
+        return 0 if (int(one[1]) + 1, one[2]) == (int(other[1]), other[2]) else None
+    cameras = {STAMP.sub("", x) if STAMP.search(x) else re.sub(r"\d+$", "", x) for x in (last, name)}
+    if not (started and shift.started) or started == shift.started or len(cameras) > 1:
+        return None
+    gap_s = (started - shift.started).total_seconds() - shift.duration_s
+    return max(gap_s, 0) if JOINED_GAP_S[0] <= gap_s <= JOINED_GAP_S[1] else None
+
+
+def _started(source: Source) -> datetime | None:
+    if stamp := STAMP.search(source.given.name):
+        with suppress(ValueError):
+            return datetime(*map(int, stamp.groups()))  # type: ignore[arg-type]
+    return source.video.created if source.video else None
+
+
+def _order(source: Source) -> str:
+    name = GOPRO.sub(r"G\2\1", source.given.name)
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)

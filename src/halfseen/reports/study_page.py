@@ -1,0 +1,33 @@
+"""A study's folder: its tables as a page, as Markdown and as CSV, with its pictures."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from halfseen.core.atomic import write_text
+from halfseen.formats import spreadsheet
+from halfseen.reports.pages import render
+from halfseen.reports.plots import save_figure
+from halfseen.reports.tables import sections
+
+
+def write_study(
+    folder: Path,
+    name: str,
+    tables: Mapping[str, pd.DataFrame],
+    numbers: Mapping[str, pd.DataFrame] | None = None,
+    figures: Mapping[str, Figure] | None = None,
+) -> None:
+    """`numbers` are the CSV files by stem. Without them, each of the `tables` is one."""
+    numbers = numbers or {re.sub(r"\W+", "-", title.lower()): table for title, table in tables.items()}
+    for stem, table in numbers.items():
+        spreadsheet.write(table.round(4) if table.columns.is_unique else table, folder / f"{stem}.csv")
+    for stem, figure in (figures or {}).items():
+        save_figure(figure, folder / f"{stem}.png")
+    write_text(folder / f"{name}.md", sections(tables))
+    write_text(
+        folder / "index.html", render("study.html", title=name, tables=tables, files=numbers, figures=figures or {})
+    )

@@ -1,0 +1,1 @@
+"""Labelling and correcting in the browser."""

@@ -1,0 +1,89 @@
+"""The label file under review. Every edit reads it afresh, and is on disk before it is answered."""
+
+import hashlib
+import shutil
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+from pydantic import BaseModel, Field
+
+from halfseen.core.errors import InputError
+from halfseen.formats import spreadsheet
+from halfseen.formats.labels import Context, read_labels
+from halfseen.formats.labels.cells import MAIN_COLUMNS
+from halfseen.formats.labels.times import as_text
+from halfseen.progress import say
+
+
+class Row(BaseModel, allow_inf_nan=False):
+    video: str
+    start: float | None = Field(ge=0)
+    end: float | None
+    label: str = Field(min_length=1)
+    others: dict[str, str] = {}  # the cells that are not blank, of columns that we may know nothing of
+
+
+class LabelFile:
+    def __init__(self, path: Path, context: Context) -> None:
+        if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+            raise InputError(f"{path}: review edits a .csv, .tsv or .xlsx; make one with `halfseen convert`")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.path, self._context = path, context
+        self._lock, self._written = FileLock(path.with_name(f".{path.name}.lock")), ""
+        self.table()
+
+    def version(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest() if self.path.exists() else ""
+
+    def table(self) -> pd.DataFrame:
+        if not self.path.exists() or not self.path.stat().st_size:
+            return pd.DataFrame(columns=MAIN_COLUMNS)
+        labels = read_labels(self.path, context=self._context)
+        if labels.is_clips:
+            raise InputError(f"{self.path}: it labels whole clips, and review marks times; name another file")
+        return labels.rows
+
+    def rows(self) -> list[Row]:
+        return _rows(self.table())
+
+    def edit(self, remove: list[Row], add: list[Row]) -> None:
+        """Rows are found by what they hold, so others' changes elsewhere in the file stay, and here stop the edit."""
+        with self._lock:
+            version, table = self.version(), self.table()
+            rows, additions = _rows(table), list(add)
+            for row in remove:
+                if row not in rows:
+                    raise InputError("That action was changed in another tab or program, so this edit was not made.")
+                place = rows.index(row)
+                rows[place : place + 1] = [additions.pop(0)] if additions else []
+            cells = [
+                row.others | row.model_dump(exclude={"others"})
+                for row in rows + [x for x in additions if x not in rows]
+            ]
+            edited = pd.DataFrame(cells).reindex(
+                columns=[*dict.fromkeys([*table.columns, *pd.DataFrame(cells).columns])]
+            )
+            read_labels(edited)  # never write what would not be read
+            if version != self._written:
+                self._keep_original(table)
+            if self.version() != version:
+                raise InputError(f"{self.path} was saved by another program just now, so this edit was not made.")
+            spreadsheet.write(edited, self.path)
+            self._written = self.version()
+
+    def _keep_original(self, table: pd.DataFrame) -> None:
+        """Our plain form would drop title rows, other sheets and formatting."""
+        if not self.path.exists() or self.path.read_bytes().decode(errors="replace") in ("", spreadsheet.text(table)):
+            return
+        names = (self.path.with_stem(f"{self.path.stem}-before-review-{number}") for number in count(1))
+        say(f"The file as it was is kept as {shutil.copyfile(self.path, next(x for x in names if not x.exists()))}.")
+
+
+def _rows(table: pd.DataFrame) -> list[Row]:
+    main = table[MAIN_COLUMNS].astype(object).where(table[MAIN_COLUMNS].notna(), None).to_dict("records")
+    others = {name: as_text(table[name]).tolist() for name in table.columns.drop(MAIN_COLUMNS)}
+    return [
+        Row(**row, others={name: cells[n] for name, cells in others.items() if cells[n]}) for n, row in enumerate(main)
+    ]

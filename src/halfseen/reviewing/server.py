@@ -1,0 +1,138 @@
+"""`review`: the page and its server, which answers only to this machine's browser, and only with the token."""
+
+import secrets
+import socket
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, Unpack
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from pydantic import BaseModel
+
+from halfseen.core.errors import InputError, Problems
+from halfseen.formats.finding import Place, Places
+from halfseen.formats.video import Video
+from halfseen.perceive.inputs import InputOptions, Inputs
+from halfseen.reports.footage import copy_for_browser
+from halfseen.reports.pages import render
+from halfseen.reports.plots import COLOURS
+from halfseen.reviewing.label_file import LabelFile, Row
+from halfseen.reviewing.suggestions import Suggester
+
+HOST, MOST_BODY_BYTES = "127.0.0.1", 4_000_000
+HEADERS = {
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Edit(BaseModel):
+    remove: list[Row]
+    add: list[Row]
+
+
+def review(
+    videos: Places,
+    labels: Place,
+    *,
+    model: Place | None = None,
+    output: Place | None = None,
+    epochs: int | None = None,
+    port: int = 0,
+    browser: bool = True,
+    **inputs: Unpack[InputOptions],
+) -> None:
+    """Serve until interrupted. `model` gives the first suggestions, and retraining saves its model in `output`."""
+    given, problems, path = Inputs(videos, **inputs), Problems(), Path(labels)
+    films = {source.given.name: source.video for source in given.sources(problems) if source.video}
+    problems.raise_any()
+    if not films:
+        raise InputError("there is nothing to watch; give videos")
+    file = LabelFile(path, given.context)
+    suggester = Suggester({"videos": videos, **inputs}, Path(output or path.with_name(f"{path.stem}-model")), epochs)
+    try:
+        listener = socket.create_server((HOST, port))
+    except (OSError, OverflowError) as error:
+        raise InputError(f"the port {port} cannot be used; choose another, or leave --port out") from error
+    with listener, tempfile.TemporaryDirectory(prefix="halfseen-review-") as copies:
+        if model is not None:
+            suggester.start_from(Path(model))
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        app = _app(films, file, suggester, Path(copies))
+        app.middleware("http")(_guard(port, token))
+        print(f"Reviewing at {(address := f'http://{HOST}:{port}/?token={token}')} (Ctrl-C stops it)", flush=True)
+        if browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1)).run([listener])
+
+
+def _guard(port: int, token: str) -> Callable[[Request, Callable[[Request], Awaitable[Response]]], Awaitable[Response]]:
+    hosts = {f"{HOST}:{port}", f"localhost:{port}"}
+
+    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        host, headers = request.headers.get("host"), request.headers
+        if host not in hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
+            return JSONResponse({"detail": "Only this machine's own page is answered."}, 403)
+        if not secrets.compare_digest(request.query_params.get("token", "").encode(), token.encode()):
+            return JSONResponse({"detail": "Open the whole address that `halfseen review` printed."}, 403)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_BODY_BYTES:
+            return JSONResponse(
+                {"detail": f"A request may hold {MOST_BODY_BYTES:,} bytes, and must say how many."}, 413
+            )
+        response = await answer(request)
+        response.headers.update(HEADERS)
+        return response
+
+    return guard
+
+
+def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies: Path) -> FastAPI:
+    app, copying, videos = FastAPI(openapi_url=None), threading.Lock(), [*films.values()]
+    for kind in (InputError, OSError):
+        app.add_exception_handler(kind, lambda _, error: JSONResponse({"detail": str(error)}, 409))
+
+    @app.get("/", response_class=HTMLResponse)
+    def page() -> str:
+        listed = [
+            {"name": name, "duration": one.duration_s, "fps": one.fps, "clock": None} for name, one in films.items()
+        ]
+        return render("review.html", title=file.path.name, data={"videos": listed, "colours": COLOURS})
+
+    @app.get("/video/{number}")
+    def video(number: int) -> FileResponse:
+        if not 0 <= number < len(videos):
+            raise HTTPException(404)
+        if videos[number].plays_in_browser:
+            return FileResponse(videos[number].path)
+        with copying:
+            if not (copy := copies / f"{number}.mp4").exists():
+                copy_for_browser(videos[number], copy)
+        return FileResponse(copy)
+
+    @app.get("/state")
+    def state(version: str = "") -> dict[str, Any]:
+        """Rows are sent only if they have changed since `version`."""
+        now = {"version": f"{file.version()}-{suggester.round}", "job": suggester.status()}
+        return now if now["version"] == version else now | {"rows": file.rows(), "suggestions": suggester.rows}
+
+    @app.post("/edit")
+    def edit(change: Edit) -> dict[str, Any]:
+        for row in change.add:
+            if row.video not in films:
+                raise InputError(f"{row.video!r} is not one of the videos under review.")
+        file.edit(change.remove, change.add)
+        return state()
+
+    @app.post("/train")
+    def train() -> dict[str, Any]:
+        table = file.table()
+        suggester.retrain(table[table.video.isin(list(films))])
+        return state()
+
+    return app

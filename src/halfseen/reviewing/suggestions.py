@@ -1,0 +1,62 @@
+"""Training and predicting in the background, while the person goes on labelling."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from halfseen import progress
+from halfseen.core.errors import InputError
+from halfseen.formats.model_card import check_replaceable
+from halfseen.learn.loading import load
+from halfseen.learn.train import AnyModel, train
+
+
+class Suggester:
+    def __init__(self, inputs: dict[str, Any], output: Path, epochs: int | None) -> None:
+        check_replaceable(output)
+        self._inputs, self._output, self._epochs = inputs, output, epochs
+        self._busy = threading.Lock()
+        self._outcome = "Label a few of each action, then train."
+        self.rows: list[dict[str, Any]] = []  # least certain first
+        self.round = 0
+
+    def status(self) -> dict[str, Any]:
+        title, share = progress.latest
+        running = self._busy.locked()
+        return {"running": running, "text": f"{title}…" if running else self._outcome, "share": share}
+
+    def start_from(self, folder: Path) -> None:
+        model = load(folder)
+        if model.card.task != "detection":
+            raise InputError(f"{folder}: this model names whole clips, and review marks times; give a detector")
+        self._inputs["region"] = self._inputs.get("region") or model.card.region
+        self._start(lambda: model, f"From {folder}.")
+
+    def retrain(self, labels: pd.DataFrame) -> None:
+        def trained() -> AnyModel:
+            model = train(labels, epochs=self._epochs, **self._inputs)
+            model.save(self._output)
+            return model
+
+        self._start(trained, f"The model is saved in {self._output}.")
+
+    def _start(self, model: Callable[[], AnyModel], outcome: str) -> None:
+        def work() -> None:
+            try:
+                found = model().predict(**self._inputs).sort_values("score")
+                self.rows, self.round = (
+                    found[["video", "start", "end", "label", "score"]].to_dict("records"),
+                    self.round + 1,
+                )
+                self._outcome = outcome
+            except (InputError, OSError) as error:
+                self._outcome = f"That failed: {error}"
+            finally:
+                self._busy.release()
+
+        if self._busy.acquire(blocking=False):
+            progress.latest[:] = "Starting", 0
+            threading.Thread(target=work, daemon=True).start()

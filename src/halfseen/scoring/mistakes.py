@@ -1,0 +1,35 @@
+"""Each disagreement between found and true actions, and its kind."""
+
+import numpy as np
+import pandas as pd
+
+from halfseen.core.segments import SpanIndex, tiou
+from halfseen.scoring.detection import EVENT_TIOU, with_points_widened
+
+KINDS = ("miss", "false alarm", "confusion", "boundary")
+BOUNDARY_S, CONFUSED_TIOU = 0.5, 0.3
+
+
+def mistakes(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
+    """For the rows of one clock. They are paired one to one: the same class first, then the greatest overlap."""
+    true_spans, spans = (with_points_widened(rows)[["start", "end"]].to_numpy(float) for rows in (truth, found))
+    true_labels, labels, index, offers = truth.label.to_numpy(), found.label.to_numpy(), SpanIndex(true_spans), []
+    for row, span in enumerate(spans):
+        near = index.near(*span)
+        for other, overlap in zip(near, tiou(span, true_spans[near]), strict=True):
+            same = true_labels[other] == labels[row]
+            if overlap >= CONFUSED_TIOU or (same and overlap > 0):
+                offers.append((not (same and overlap >= CONFUSED_TIOU), -overlap, row, other))
+    unfound, untrue, rows = set(range(len(truth))), set(range(len(found))), []
+    for _, negative_overlap, row, other in sorted(offers):
+        if row in untrue and other in unfound:
+            untrue.remove(row)
+            unfound.remove(other)
+            off_s = spans[row] - true_spans[other]
+            kind = "boundary" if true_labels[other] == labels[row] else "confusion"
+            if kind == "confusion" or -negative_overlap < EVENT_TIOU or np.abs(off_s).max() > BOUNDARY_S:
+                rows.append((kind, *true_spans[other], true_labels[other], labels[row], *off_s))
+    rows += [("miss", *true_spans[other], true_labels[other], "", np.nan, np.nan) for other in unfound]
+    rows += [("false alarm", *spans[row], "", labels[row], np.nan, np.nan) for row in untrue]
+    columns = ["kind", "start", "end", "true", "found", "start_off_s", "end_off_s"]
+    return pd.DataFrame(rows, columns=columns).sort_values("start")

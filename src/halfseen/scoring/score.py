@@ -1,0 +1,55 @@
+"""`score`: results against the truth, for either task."""
+
+from typing import Any
+
+import pandas as pd
+
+from halfseen.core.errors import InputError, Problems, warn
+from halfseen.formats.labels import Context, Labels, TableSource, check_one_label_each, read_labels, spelled_as
+from halfseen.scoring import clips, detection
+from halfseen.scoring.agreement import kappa_over_time
+
+
+def score(
+    truth: TableSource, found: TableSource, *, subset: str | None = None, fps: float | None = None
+) -> dict[str, Any]:
+    """Fractions: mAP and F1 scores for timed actions, top-1 and top-5 for clips, and Cohen's kappa for both."""
+    true = read_labels(truth, subset, context=Context(fps))
+    predicted = matched(true, read_labels(found, context=Context(fps, true.paths)))
+    if true.is_clips and (unanswered := set(true.videos) - set(predicted.video)):
+        warn(f"{len(unanswered)} clip(s), such as {min(unanswered)!r}, have no answer, and count as wrong.")
+    return measure(true.actions, predicted)
+
+
+def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
+    if "start" not in truth:
+        return clips.measure(truth, found)
+    return detection.measure(truth, found) | {
+        "kappa": kappa_over_time(*map(detection.with_points_widened, (truth, found)))
+    }
+
+
+def matched(true: Labels, found: Labels) -> pd.DataFrame:
+    """The found rows, spelled as the truth is, once it is clear that the two are about the same thing."""
+    if true.is_clips != found.is_clips:
+        timed, untimed = (found, true) if true.is_clips else (true, found)
+        raise InputError(f"{timed.source} has times and {untimed.source} has none; score like against like")
+    if true.actions.empty:
+        raise InputError(f"{true.source}: there is no action to score against; label at least one")
+    if true.is_clips:
+        check_one_label_each(true, problems := Problems())
+        problems.raise_any()
+    rows = found.actions
+    judged = rows.video.isin(true.videos)
+    if len(others := rows.video[~judged].unique()):
+        if not judged.any():
+            raise InputError(
+                f"{true.source} names none of the recordings in the results, such as {others[0]!r}; "
+                "score against the labels of those recordings"
+            )
+        if not true.is_clips:
+            warn(
+                f"{true.source} does not name {len(others)} recording(s) in the results, such as {others[0]!r}, so "
+                "their actions count as false alarms. `predict --only` keeps to the recordings of one table."
+            )
+    return spelled_as(rows, true.actions.label.unique())

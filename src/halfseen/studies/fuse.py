@@ -1,0 +1,93 @@
+"""`fuse`: any two experts' class probabilities, joined by one of the late-fusion paper's rules."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from halfseen.core.errors import InputError
+from halfseen.formats.finding import Place
+from halfseen.formats.labels import Labels, TableSource, read_labels, spelled_as
+from halfseen.learn.clips.model import ranked_classes
+from halfseen.methods.late_fusion.rules import RULES, Rule
+from halfseen.reports.folder import claim
+from halfseen.reports.study_page import write_study
+from halfseen.studies.papers.late_fusion import Opinions, tables
+
+SUM_TOLERANCE = 0.05
+
+
+def fuse(
+    first: TableSource,
+    second: TableSource,
+    *,
+    rule: str = "log-mean",
+    labels: TableSource | None = None,
+    truth: TableSource | None = None,
+    study: Place | None = None,
+    all: bool = False,
+) -> pd.DataFrame:
+    """Each clip's class, or with `all` every class. The tables are as `predict --all` writes them.
+
+    A linear rule is fitted on the clips in `labels`, which are then left out of the result. With `truth` too, the
+    paper's tables for the clips in that are written to the folder `study`.
+    """
+    if rule not in RULES:
+        raise InputError(f"there is no rule {rule!r}; choose from {', '.join(RULES)}")
+    if labels is None and (rule.endswith("linear") or study):
+        raise InputError("a linear head needs --labels: clips in both tables that the experts did not learn from")
+    if (truth is None) != (study is None):
+        raise InputError("--truth and --study go together; give both")
+    one = _chances(read_labels(first))
+    two = _chances(other := read_labels(second), one.columns)
+    for kind, odd in (
+        ("clip", one.index.symmetric_difference(two.index)),
+        ("class", one.columns.symmetric_difference(two.columns)),
+    ):
+        if len(odd):
+            raise InputError(f"{other.source}: the {kind} {odd[0]!r} is in only one table; give the same ones in both")
+
+    def opinions(source: TableSource) -> tuple[Opinions, pd.Series]:
+        rows = spelled_as((table := read_labels(source)).rows.drop_duplicates("video"), one.columns)
+        if len(absent := rows[~rows.video.isin(one.index)]):
+            raise InputError(
+                f"{table.place(absent.index[0])}: the experts' tables lack {absent.video.iloc[0]!r}; add it"
+            )
+        parts = (torch.tensor(x.loc[rows.video].to_numpy(np.float32)) for x in (one, two))
+        return Opinions(*parts, torch.tensor(one.columns.get_indexer(rows.label))), rows.video
+
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        head, names = Rule(rule, len(one.columns)), one.index  # type: ignore[arg-type]
+        if labels is not None:
+            fitting, used = opinions(labels)
+            if (fitting.classes < 0).any():
+                raise InputError(
+                    f"the label of {used[fitting.classes.numpy() < 0].iloc[0]!r} is not a class of the experts"
+                )
+            head, names = head.fit(*fitting), names.difference(used)
+    if truth is not None and study is not None:
+        test, tested = opinions(truth)
+        if len(both := set(tested) & set(used)):
+            raise InputError(f"{both} clip(s) are in both --labels and --truth; keep each to one")
+        claim(Path(study), "fuse")
+        write_study(Path(study), "fuse", tables([{0: (fitting, test)}], list(one.columns), ("First", "Second")))
+    chances = head(*(torch.tensor(x.loc[names].to_numpy(np.float32)) for x in (one, two))).softmax(1).detach()
+    table = ranked_classes(names, one.columns, chances.numpy())
+    return table if all else table.drop_duplicates("video").reset_index(drop=True)
+
+
+def _chances(table: Labels, classes: pd.Index | None = None) -> pd.DataFrame:
+    """Clips x classes."""
+    rows = table.rows if classes is None else spelled_as(table.rows, classes)
+    if not table.is_clips or "score" not in rows or rows.duplicated(["video", "label"]).any():
+        raise InputError(
+            f"{table.source}: it needs video,label,score for each clip and class, as `predict --all` writes"
+        )
+    wide = rows.pivot(index="video", columns="label", values="score")
+    if len(odd := wide.index[~((wide >= 0).all(axis=1) & ((wide.sum(axis=1) - 1).abs() < SUM_TOLERANCE))]):
+        raise InputError(
+            f"{table.source}: {odd[0]!r} lacks a class, or its scores do not add up to 1; give probabilities"
+        )
+    return wide
