@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
-from scenes import SHARED, write_scene
+from scenes import SHARED, table, write_scene
 
 import halfseen as hs
 
@@ -39,6 +39,12 @@ def film(tmp_path_factory):
 
     path = tmp_path_factory.mktemp("film") / "worker.mp4"
     return path, *draw_film(path, seed=0, rounds=1)
+
+
+@pytest.fixture(scope="session")
+def film_model(film):
+    labels = table(*(("worker.mp4", *action) for action in film[2]))
+    return hs.train(labels, film[0], epochs=100, settings={"occluded_copies": 1})
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from halfseen.demo.run import run_demo as run_demo
     from halfseen.formats.convert import convert as convert
     from halfseen.formats.describe import info as info
+    from halfseen.learn.export import export as export
     from halfseen.learn.loading import load as load
     from halfseen.learn.model import Model as Model
     from halfseen.learn.train import train as train
+    from halfseen.live.watch import watch as watch
     from halfseen.methods.depth_cca.cbccca import CBCCCA as CBCCCA
     from halfseen.perceive.cache import tidy_cache as tidy_cache
     from halfseen.perceive.export import extract as extract
@@ -36,6 +38,7 @@ _HOMES = {
     "Model": "learn.model",
     "compare": "studies.compare",
     "convert": "formats.convert",
+    "export": "learn.export",
     "extract": "perceive.export",
     "fuse": "studies.fuse",
     "info": "formats.describe",
@@ -51,6 +54,7 @@ _HOMES = {
     "study": "studies.papers",
     "tidy_cache": "perceive.cache",
     "train": "learn.train",
+    "watch": "live.watch",
 }
 
 

@@ -74,10 +74,10 @@ def test_init_freezes_actionformer_under_the_gate_and_epochs_are_exact(scene):
         hs.train(scene.train, **scene.inputs, init=base)
 
 
-def test_videos_train_with_occluded_copies_and_exported_streams_give_the_same(film, tmp_path):
+def test_videos_train_with_occluded_copies_and_exported_streams_give_the_same(film, film_model, tmp_path):
     path, _, actions = film
     labels = table(*(("worker.mp4", *action) for action in actions))
-    model = hs.train(labels, path, epochs=100, settings={"occluded_copies": 1})
+    model = film_model
     found = model.predict(path)
     assert hs.score(labels, found)["event_f1"] == 1
     write_video(tmp_path / "dark.mp4", [np.zeros((360, 480, 3), np.uint8)] * 40, 15)

@@ -43,10 +43,10 @@ def test_labelling_by_keys_alone_survives_a_kill(page, film, tmp_path):
     assert actions[["start", "end", "label"]].to_numpy().tolist() == [
         [1, 2.2, HTML],
         [2.2, 2.4, "=fit"],
-        [4, 4.2, "=fit"],
+        [4, 5.2, "=fit"],
     ]
     (stretch,) = labelled_stretches(labels, {"worker": 600}, whole=False)
-    assert (stretch.start_s, stretch.end_s) == (0, 4.2)
+    assert (stretch.start_s, stretch.end_s) == (0, 5.2)
 
 
 def test_training_suggests_and_accepting_teaches_only_what_was_seen(page, film, tmp_path):
@@ -92,6 +92,13 @@ def test_edits_made_elsewhere_are_never_overwritten(tmp_path):
         ["b", 1, 2, "y", "new"],
         ["a", 8, 9, "x", ""],
     ]
+
+
+def test_a_models_results_can_be_corrected_in_place(tmp_path):
+    (path := tmp_path / "found.csv").write_text("video,start,end,label,score\na,1.0,2.0,x,0.5\n")
+    LabelFile(path, Context()).edit([], [Row(video="a", start=8, end=9, label="x")])
+    assert path.read_text().splitlines()[1:] == ["a,1.0,2.0,x,0.5", "a,8.0,9.0,x,"]
+    assert hs.score(path, path)["mean_mAP"] == 1
 
 
 def test_the_server_answers_only_its_own_page(film, tmp_path):

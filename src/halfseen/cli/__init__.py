@@ -27,6 +27,7 @@ def main() -> None:
         if issubclass(category, LeftOutWarning):
             left_out.add(str(message))
 
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     warnings.simplefilter("always", HalfseenWarning)
     warnings.showwarning = show_warning
     try:

@@ -1,5 +1,7 @@
 """Commands that make and use a model. Each imports what it needs when it runs, so that --help is quick."""
 
+import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -67,7 +69,8 @@ def predict(
     put_out(found := trained.predict(only=only, all=every, **inputs), output, inputs["videos"])
     if render:
         inputs["region"] = inputs["region"] or trained.card.region
-        hs.render(trained.accepted_rows(found) if every else found, output=render, **inputs)
+        drawn = hs.render(trained.accepted_rows(found) if every else found, output=render, **inputs)
+        print(f"Drew {len(drawn)} video(s) in {render}", file=sys.stderr)
 
 
 @app.command()
@@ -96,4 +99,22 @@ def trust(
     if not isinstance(trained := hs.load(model), DetectionModel):
         raise hs.InputError(f"{model}: trust is drawn over time, and this model names whole clips; give a detector")
     save_figure(hs.plot_trust(trained.trust(inputs.pop("videos"), **inputs)), output)
+    print(f"Saved {output}")
+
+
+@app.command()
+def watch(
+    model: o.ModelFolder,
+    source: Annotated[str, Argument(help="A camera's number, an RTSP or HTTP address, or a file.")],
+    region: o.Region = None,
+) -> None:
+    """Print a line of JSON for each action, soon after it ends."""
+    for action in hs.watch(model, source, region=region):
+        print(json.dumps(action), flush=True)
+
+
+@app.command()
+def export(model: o.ModelFolder, output: Annotated[Path, Option("--output", "-o", help="An .onnx file.")]) -> None:
+    """Write a detector's network for other runtimes."""
+    hs.export(model, output)
     print(f"Saved {output}")

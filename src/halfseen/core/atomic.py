@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-SCRATCH_PREFIX = ".halfseen-"
+SCRATCH_PREFIX, MARKER = ".halfseen-", ".halfseen.{purpose}"
 
 
 @contextmanager

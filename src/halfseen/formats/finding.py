@@ -112,7 +112,10 @@ def _poses(place: Path, files: list[Path]) -> Iterator[Found]:
 def _features(place: Path, files: list[Path]) -> list[Found]:
     if place.is_file() and len(names := features.names_in(place)) > 1:
         return [Found(place, parts_of(_recording_of(name, names))[-1], place, name) for name in names]
-    return _files(place, files, features.SUFFIXES)
+    arrays = {path for path in files if path.suffix == ".npy"}  # an .npz beside one of these holds its poses
+    return _files(
+        place, [p for p in files if p.suffix != ".npz" or p.with_suffix(".npy") not in arrays], features.SUFFIXES
+    )
 
 
 def _recording_of(name: str, names: list[str]) -> str:

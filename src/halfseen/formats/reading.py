@@ -14,8 +14,10 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from halfseen.core import limits
+from halfseen.core.atomic import MARKER
 from halfseen.core.errors import DamagedError, InputError
 
+REPORT_MARKER = MARKER.format(purpose="report")  # the copies in a report are not recordings
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 # What libraries raise on a damaged file, and what indexing raises on one that lacks a part.
 DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, ArithmeticError, zipfile.BadZipFile, zlib.error)
@@ -62,7 +64,9 @@ def visible_files(folder: Path) -> list[Path]:
     """Subfolders' too. Hidden files are left out: macOS puts a `._` twin beside each video on a memory card."""
     files = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
+        folders[:] = [
+            name for name in folders if not (name.startswith(".") or Path(parent, name, REPORT_MARKER).exists())
+        ]
         files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
     return sorted(files)
 

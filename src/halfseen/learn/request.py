@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,7 @@ class Lesson:
         rows = pd.util.hash_pandas_object(self.labels.rows.astype(str), index=False).to_numpy().tobytes()
         given = [(s.given.duration_s, s.given.poses and s.given.poses.skeleton.name) for s in self.sources]
         digests = [content_digest(path) for source in self.sources for path in source.files]
-        return path_for((card, rows, given, digests, options), ".checkpoint")
+        return path_for((version("halfseen"), card, rows, given, digests, options), ".checkpoint")
 
 
 def groups_of(labels: Labels, column: str | None, problems: Problems) -> dict[str, str] | None:

@@ -60,11 +60,11 @@ class _Block(nn.Module):
 def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """Each step attends to the real steps within `REACH`, in time and memory linear in the length."""
     batch, steps, _ = query.shape
-    spare = -steps % CHUNK
+    spare = (CHUNK - steps % CHUNK) % CHUNK
 
     def chunks(x: Tensor, margin: int) -> Tensor:
-        padded = F.pad(x, (0, 0, margin, margin + spare))
-        return padded.unfold(1, CHUNK + 2 * margin, CHUNK).transpose(2, 3).flatten(0, 1)
+        parts = F.pad(x, (0, 0, CHUNK, CHUNK + spare)).reshape(batch, -1, CHUNK, x.shape[-1])
+        return torch.cat([parts[:, :-2, CHUNK - margin :], parts[:, 1:-1], parts[:, 2:, :margin]], 2).flatten(0, 1)
 
     def heads(x: Tensor, margin: int) -> Tensor:
         return chunks(x, margin).unflatten(-1, (HEADS, -1)).transpose(1, 2).contiguous()

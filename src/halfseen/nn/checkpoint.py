@@ -44,7 +44,7 @@ class Checkpoint:
     def save_if_due(self) -> None:
         if self._path and (started := time.monotonic()) >= self._due:
             state = joined({str(index): thing.state_dict() for index, thing in enumerate(self._kept)})
-            with written_whole(self._path) as draft:
+            with suppress(OSError), written_whole(self._path) as draft:  # a full cache must not stop the training
                 draft.write_bytes(save({name: tensor.contiguous().clone() for name, tensor in state.items()}))
             self._due = time.monotonic() + max(EVERY_S, LEAST_RATIO * (time.monotonic() - started))
 

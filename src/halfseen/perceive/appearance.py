@@ -21,7 +21,7 @@ PATCHES, BODY_PATCHES = 16, np.s_[3:13, 5:11]
 HAND_SPREAD_PATCHES = 1.0
 FLOW_PX, GREY_LEVELS = 84, 32
 BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
-MOST_WAITING = 8
+MOST_WAITING, BLOCK_STEPS = 8, 2048
 
 backbone = cache(lambda: dinov2(PATCHES))
 
@@ -36,25 +36,34 @@ class Appearance:
         self._view = View()
         self._previous: np.ndarray | None = None
         self._waiting: deque[Future[np.ndarray]] = deque()
-        self._looked_at: list[int] = []
-        self._looks: list[np.ndarray] = []
-        self._motions: list[np.ndarray] = []
+        self._look_age = extractor.look_every  # in steps
+        self._steps: list[tuple[Future[np.ndarray], np.ndarray]] = []  # looks and motion
+        self._blocks = [np.zeros((0, extractor.channels), np.float16)]
 
     def add(self, picture: np.ndarray, people: list[Square], wrists: np.ndarray, cut: bool) -> None:
+        if self._previous is None or self._previous.shape != picture.shape:
+            self._previous, cut = picture, True
         self._view.follow(picture, people, cut)
-        if cut or not self._looked_at or len(self._motions) - self._looked_at[-1] == self._extractor.look_every:
-            self._looked_at.append(len(self._motions))
-            close_up = self._view.crop(picture, PATCHES * PATCH_PX)
+        if cut or self._look_age == self._extractor.look_every:
+            close_up, self._look_age = self._view.crop(picture, PATCHES * PATCH_PX), 0
             self._waiting.append(self._pool.submit(self._look, close_up, self._view.shares(picture, wrists)))
         if len(self._waiting) > MOST_WAITING:
-            self._looks.append(self._waiting.popleft().result())
-        self._motions.append(self._motion(picture, picture if self._previous is None else self._previous))
-        self._previous = picture
+            self._waiting.popleft().result()
+        self._steps.append((self._waiting[-1], self._motion(picture, self._previous)))
+        self._previous, self._look_age = picture, self._look_age + 1
+        if len(self._steps) == BLOCK_STEPS:
+            self._close_block()
 
-    def features(self) -> Features:
-        looks = np.array(self._looks + [look.result() for look in self._waiting])
-        held = looks.repeat(np.diff(self._looked_at, append=len(self._motions)), axis=0)
-        return Features(np.hstack([held, self._motions]), TIMELINE, self._extractor.name)
+    def take(self) -> Features:
+        """The steps since the last take."""
+        self._close_block()
+        values, self._blocks = np.concatenate(self._blocks), self._blocks[:1]
+        return Features(values, TIMELINE, self._extractor.name)
+
+    def _close_block(self) -> None:
+        if self._steps:
+            self._blocks.append(np.array([np.r_[look.result(), motion] for look, motion in self._steps]))
+        self._steps = []
 
     def _look(self, close_up: np.ndarray, wrists: np.ndarray) -> np.ndarray:
         if cv2.meanStdDev(close_up)[1].max() < BLANK_SPREAD:

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
+from halfseen.core.atomic import MARKER
 from halfseen.core.errors import InputError
-
-MARKER = ".halfseen"
 
 
 def claim(folder: Path, purpose: str) -> None:
     """The folder must be new, empty, or one that the same command made."""
-    marker = folder / f"{MARKER}.{purpose}"
+    marker = folder / MARKER.format(purpose=purpose)
     if (
         folder.exists()
         and not marker.exists()

@@ -39,7 +39,7 @@ def matched(true: Labels, found: Labels) -> pd.DataFrame:
     if true.is_clips:
         check_one_label_each(true, problems := Problems())
         problems.raise_any()
-    rows = found.actions
+    rows = found.actions.fillna({"score": 1.0})  # a row that a person added
     judged = rows.video.isin(true.videos)
     if len(others := rows.video[~judged].unique()):
         if not judged.any():

@@ -54,12 +54,12 @@ def fuse(
             raise InputError(
                 f"{table.place(absent.index[0])}: the experts' tables lack {absent.video.iloc[0]!r}; add it"
             )
-        parts = (torch.tensor(x.loc[rows.video].to_numpy(np.float32)) for x in (one, two))
-        return Opinions(*parts, torch.tensor(one.columns.get_indexer(rows.label))), rows.video
+        first, second = (torch.tensor(x.loc[rows.video].to_numpy(np.float32)) for x in (one, two))
+        return Opinions(first, second, torch.tensor(one.columns.get_indexer(rows.label))), rows.video
 
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        head, names = Rule(rule, len(one.columns)), one.index  # type: ignore[arg-type]
+        head, names = Rule(rule, len(one.columns)), one.index
         if labels is not None:
             fitting, used = opinions(labels)
             if (fitting.classes < 0).any():

@@ -87,7 +87,9 @@ def read_labels(
         checks += time_checks
     if "score" in rows:
         rows["score"] = numbers(rows.score)
-        failed = rows.score.isna() & (rows.label != BACKGROUND) & rows.score.notna().any()
+        failed = rows.score.isna() & (as_text(written.score[rows.score.isna()]) != "").reindex(
+            rows.index, fill_value=False
+        )
         checks.append((failed, "the score {score!r} is not a number; correct it"))
     faults = Problems()
     for failed, message in checks:

@@ -65,6 +65,8 @@ def names_videos(row: list[str]) -> bool:
 
 def renamed(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """The table with our names on the columns that we use, and the unit of each."""
+    used = [bool(str(name).strip()) or (cells != "").any() for name, cells in table.items()]
+    table = table.loc[:, used]
     headings = [str(column).strip() for column in table.columns]
     ranked: dict[str, list[tuple[tuple[bool, int, bool], int, str]]] = {}
     for column, heading in enumerate(headings):

@@ -1,6 +1,7 @@
 """Numbers and times as people write them."""
 
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,7 @@ def _number(text: str, unit: str) -> float:
     try:
         return float(text.replace(",", ".")) * SECONDS_IN.get(unit, 1)
     except ValueError:
-        plain = " ".join(text.replace("'", " ").split())
+        plain = " ".join(unicodedata.normalize("NFKC", text).replace("'", " ").split())
         plain = UNIT_AFTER.sub("", plain) if unit == "s" else plain
         plain = next((plain.replace(mark, "") for mark, form in GROUPED.items() if form.fullmatch(plain)), plain)
         return np.nan if plain == text else _number(plain, unit)

@@ -57,13 +57,13 @@ class DetectionModel(Model[DetectionCard, Detector]):
         steps = self._steps(recording)
         return trust_by_step(self.network, steps, self.timeline.to_seconds(np.arange(len(steps))))
 
-    def find(self, recording: Recording, all: bool = False) -> pd.DataFrame:
+    def find(self, recording: Recording, all: bool = False, naming_people: bool = True) -> pd.DataFrame:
         steps = self._steps(recording)
         table = self.table(recording.name, self.candidates(steps), recording.duration_s)
         if not all:
             table = self.accepted_rows(table).sort_values(["start", "end"])
         found = self._as_candidates(table)
-        earned = people.credit(self.network, steps, found)
+        earned = people.credit(self.network, steps, found) if naming_people else None
         return table.assign(**people.visible_and_person(self.timeline.to_seconds(found.spans), recording.poses, earned))
 
     def candidates(self, steps: Steps) -> Candidates:

@@ -21,10 +21,10 @@ from halfseen.nn.skeletons import Skeletons, hidden_joints
 from halfseen.perceive import depth_maps
 from halfseen.progress import progress
 
-FRAMES, WIDTH, LEVELS = 16, 160, 3
-BATCH_SIZE, EPOCHS, FEWEST_UPDATES, MOST_UPDATES = 64, 250, 1000, 30_000
+FRAMES, WIDTH, LEVELS = 16, 192, 3
+BATCH_SIZE, EPOCHS, FEWEST_UPDATES, MOST_UPDATES = 64, 320, 1000, 30_000
 HELD_OUT_UNTIL = 0.6
-YAW_RADIANS, PITCH_RADIANS, SHEAR, JITTER, TIME_WARP = 1.0, 0.4, 0.2, 0.08, 0.6
+YAW_RADIANS, PITCH_RADIANS, SHEAR, JITTER, TIME_WARP = 1.0, 0.4, 0.15, 0.06, 0.6
 DROPOUT, MOST_BLENDED, SMOOTHING = 0.3, 0.4, 0.1
 HIDDEN_CHANCE, HIDDEN_SHARES, HIDDEN_KINDS, MASKS = (
     0.5,
@@ -42,7 +42,7 @@ class PoseExpert(Expert):
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
         assert shape.skeleton
-        self.frame, self.encoder = BodyFrame(shape.skeleton), PoseEncoder(shape, WIDTH, DROPOUT, distances=True)
+        self.frame, self.encoder = BodyFrame(shape.skeleton), PoseEncoder(shape, WIDTH, DROPOUT, pairs=True)
         self.unet, self.head = UNet(WIDTH, LEVELS), nn.Linear(2 * WIDTH, shape.classes)
 
     def observe(self, clips: Sequence[Clip], rng: np.random.Generator) -> None:

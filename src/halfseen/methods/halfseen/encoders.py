@@ -12,7 +12,7 @@ from halfseen.nn.layers import Standardise, mlp
 
 NOISE_LASTS_STEPS = 8  # noise that changed at every step would simply be averaged away
 POSE_DROPOUT = 0.1
-MOST_SPACED = 20  # joints whose distances to each other are measured
+MOST_SPACED = 20  # joints whose distances, and whose bones' angles, to each other are measured
 FILLING = (0.0004, 0.02, 1.0, 0.02, 0.0004)  # a seen joint stays put; an unseen one comes from its neighbours in time
 FILLED_TRUST = (0.2, 0.4, 1.0, 0.4, 0.2)
 
@@ -39,12 +39,12 @@ class FeatureEncoder(nn.Linear):
 class PoseEncoder(nn.Module):
     """Describes each person alike and keeps the strongest response, so their number and order do not matter."""
 
-    def __init__(self, shape: Shape, width: int, dropout: float = POSE_DROPOUT, distances: bool = False) -> None:
+    def __init__(self, shape: Shape, width: int, dropout: float = POSE_DROPOUT, pairs: bool = False) -> None:
         super().__init__()
         self.with_company, self.dropout = shape.people > 1, dropout
-        self.spaced = shape.skeleton.main_joints(MOST_SPACED) if distances and shape.skeleton else []
+        self.spaced = shape.skeleton.main_joints(MOST_SPACED) if pairs and shape.skeleton else []
         measures = shape.pose_channels * (3 + self.with_company) + 2 * shape.coordinates
-        measures += math.comb(len(self.spaced), 2)
+        measures += 2 * math.comb(len(self.spaced), 2)
         self.standardise = Standardise(measures)
         self.mlp = mlp(measures + shape.pose_channels // shape.coordinates, 2 * width, width)
 
@@ -78,9 +78,10 @@ class PoseEncoder(nn.Module):
             parts.append((((theirs - centre) / size).clamp(-8, 8), others.clamp(0, 1) * anybody))
         if self.spaced:  # they do not change as the body turns
             first, second = torch.triu_indices(len(self.spaced), len(self.spaced), 1)
-            points, own = joints[..., self.spaced, :], trust[..., self.spaced, :]
-            distances = torch.cdist(points, points)[..., first, second, None]
-            parts.append((distances, own[..., first, :].minimum(own[..., second, :])))
+            (points, of_points), (bones, of_bones) = ((x[..., self.spaced, :] for x in part) for part in parts[:2])
+            bones = F.normalize(bones, dim=-1)
+            for table, own in ((torch.cdist(points, points), of_points), (bones @ bones.mT, of_bones)):
+                parts.append((table[..., first, second, None], own[..., first, :].minimum(own[..., second, :])))
         values = torch.cat([(value * (weight > 0)).flatten(3) for value, weight in parts], -1)
         return values, torch.cat([weight.expand_as(value).flatten(3) for value, weight in parts], -1), confidence
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from halfseen.core.errors import InputError
 from halfseen.methods.late_fusion.posec3d import PoseC3D
@@ -13,6 +15,8 @@ from halfseen.nn.detector import Shape
 from halfseen.nn.linear import looks_expert
 from halfseen.nn.loop import Course
 
+SHARPNESSES, FEWEST_TO_CALIBRATE = [2 ** (step / 4) for step in range(-8, 5)], 20
+
 
 class LateFusionSettings(Settings):
     rule: RuleName = "log-mean"
@@ -22,23 +26,30 @@ class LateFusionSettings(Settings):
 class LateFusion(Classifier):
     """With one stream, it is that stream's expert."""
 
+    sharpness: Tensor  # of each expert: a rule is only as good as its inputs are calibrated
+
     def __init__(self, shape: Shape, settings: LateFusionSettings) -> None:
         super().__init__(shape)
         self.rgb = looks_expert(shape) if shape.rgb_channels else None
         self.pose = PoseC3D(shape, settings.published) if shape.skeleton else None
         self.rule = Rule(settings.rule, shape.classes)
+        self.register_buffer("sharpness", torch.ones(bool(self.rgb) + bool(self.pose)))
 
     def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
         """The experts never learn from the held-out clips, so that a head can be fitted there, now or later."""
         if self.rule.head and not held:
             raise InputError("a linear rule is fitted on held-out clips, and there are none; raise --holdout")
-        for expert in filter(None, (self.rgb, self.pose)):
+        for index, expert in enumerate(filter(None, (self.rgb, self.pose))):
             expert.fit(kept, held, course)
+            if len(own := held.having(expert.stream)) >= FEWEST_TO_CALIBRATE:
+                logits, classes = expert.eval().log_chances(own.clips), self.tensor(own.classes)
+                self.sharpness[index] = min(SHARPNESSES, key=lambda one: float(F.cross_entropy(one * logits, classes)))
         self.eval().rule.fit(*self.chances(held.clips), self.tensor(held.classes))
 
     def chances(self, clips: Sequence[Clip]) -> tuple[Tensor, Tensor]:
         """The RGB expert's and the pose expert's."""
-        tables = [expert.log_chances(clips).exp() for expert in filter(None, (self.rgb, self.pose))]
+        experts = zip(filter(None, (self.rgb, self.pose)), self.sharpness, strict=True)
+        tables = [(sharpness * expert.log_chances(clips)).softmax(1) for expert, sharpness in experts]
         return tables[0], tables[-1]
 
     def forward(self, clips: Sequence[Clip]) -> Tensor:

@@ -28,7 +28,7 @@ WIDTHS = (1, 1, 1, 1, 2, 2, 2, 4, 4, 4)  # in units of the first block's
 COMPENSATED_AFTER = (6, 8)  # blocks
 PUBLISHED_EPOCHS, WARM_UP_EPOCHS, DROP_EPOCHS = 65, 5, (35, 55)
 SHORT_EPOCHS = 40
-TURN_RADIANS = math.radians(60), math.radians(20)
+TURN_RADIANS, TIME_WARP = (math.radians(60), math.radians(20)), 0.6
 
 
 class RocGcnSettings(Settings):
@@ -122,7 +122,7 @@ class RocGcn(Expert):
 
     def _loss(self, network: nn.Module, batches: Iterator[Labelled], rng: np.random.Generator) -> Tensor:
         batch, kind = next(batches), self.settings.occlusion
-        skeletons = Skeletons.of(batch.clips, self.frames, self.shape.people, self.device, rng)
+        skeletons = Skeletons.of(batch.clips, self.frames, self.shape.people, self.device, rng, TIME_WARP)
         if kind != "none" and self.shape.skeleton:
             skeletons = skeletons.without(
                 np.array([hidden_joints(self.shape.skeleton, kind, 0.5, 1, rng) for _ in batch.clips])

@@ -1,0 +1,71 @@
+"""`export`: a detector as ONNX, for recordings of any length."""
+
+import io
+import json
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from halfseen.core.atomic import written_whole
+from halfseen.core.errors import InputError
+from halfseen.formats.finding import Place
+from halfseen.learn.detection.model import DetectionModel
+from halfseen.learn.loading import loaded
+from halfseen.learn.train import AnyModel
+from halfseen.nn.batch import Batch
+
+TRACED_STEPS, OPSET = 205, 18
+AXES = {
+    **{name: {0: "steps"} for name in ("rgb", "rgb_seen")},
+    **{name: {0: "steps", 1: "people"} for name in ("keypoints", "confidence")},
+    **{name: {0: "points"} for name in ("scores", "spans")},
+}
+
+
+class _OneRecording(nn.Module):
+    def __init__(self, model: DetectionModel) -> None:
+        super().__init__()
+        self.network = model.network
+
+    def forward(self, rgb: Tensor, rgb_seen: Tensor, keypoints: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
+        real = torch.ones_like(rgb_seen)[None]
+        output = self.network(
+            Batch(real, rgb[None], rgb_seen[None], keypoints[None], confidence[None], real.float() * 0)
+        )
+        spans = output.steps[:, None, None] + output.offsets[0] * output.offsets.new_tensor([-1, 1])
+        return output.logits[0].sigmoid(), spans
+
+
+def export(model: AnyModel | Place, output: Place) -> None:
+    """The file's metadata holds the model's card and the constants that decode its output."""
+    try:
+        import onnx
+    except ImportError as error:
+        raise InputError('export needs the onnx package; run pip install "halfseen[onnx]"') from error
+    model, path = loaded(model), Path(output)
+    if not isinstance(model, DetectionModel):
+        raise InputError("only detectors can be exported, and this model names clips")
+    if path.suffix.lower() != ".onnx" or (path.exists() and b"halfseen" not in path.read_bytes()[:100]):
+        raise InputError(f"{path}: name a new file that ends in .onnx, or one that export made")
+    network, shape = model.network, model.network.shape
+    joints = TRACED_STEPS, 2, len(shape.skeleton.joints) if shape.skeleton else 0
+    with network.device:
+        sample = (
+            torch.ones(TRACED_STEPS, shape.rgb_channels),
+            torch.ones(TRACED_STEPS, dtype=torch.bool),
+            torch.ones(*joints, shape.coordinates),
+            torch.ones(joints),
+        )
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        names = {"input_names": [*AXES][:4], "output_names": [*AXES][4:], "dynamic_axes": AXES}
+        torch.onnx.export(
+            _OneRecording(model).eval(), sample, graph := io.BytesIO(), opset_version=OPSET, dynamo=False, **names
+        )  # type: ignore[arg-type]
+    exported = onnx.load_from_string(graph.getvalue())
+    exported.producer_name = "halfseen"
+    decoding = {"soft_nms_sigma": network.soft_nms_sigma, "reach_steps": network.reach_steps}
+    onnx.helper.set_model_props(exported, {"card": model.card.model_dump_json(), "decoding": json.dumps(decoding)})
+    with written_whole(path) as draft:
+        draft.write_bytes(exported.SerializeToString())

@@ -1,0 +1,1 @@
+"""Finding actions as they happen."""
