@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import openpyxl
 
-from halfseen.core.skeleton import LAYOUTS
+from halfseen.core.layouts import LAYOUTS
 
 FPS = 10
 ACTIONS = [["cam", 1.0, 2.0, "lift"], ["cam", 3.0, 3.5, "drop"]]

@@ -92,6 +92,7 @@ class Poses:
 class DepthDescriptors(NamedTuple):
     space: np.ndarray
     time: np.ndarray
+    change: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Joint layouts, by name. A count cannot identify one: body25 and ntu25 both have 25 joints."""
+"""Named joints, and what their names tell: bones, limbs, and counterparts in other layouts."""
 
 import re
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from halfseen.core.errors import InputError
+from halfseen.core.layouts import ALIASES, LAYOUTS
 
 # A joint hangs from the first of these that its layout has. A name without a side keeps the child's side, if any.
 PARENTS = {
@@ -126,57 +127,6 @@ def _part(joint: str) -> str:
     return joint.removeprefix("left_").removeprefix("right_")
 
 
-def _side(side: str, parts: str) -> list[str]:
-    return [f"{side}_{part}" for part in parts.split()]
-
-
-def _pairs(parts: str) -> list[str]:
-    return [f"{side}_{part}" for part in parts.split() for side in ("left", "right")]
-
-
-def _left_then_right(parts: str) -> list[str]:
-    return _side("left", parts) + _side("right", parts)
-
-
-_KINECT = [
-    *("mid_hip", "spine", "neck", "head"),
-    *_left_then_right("shoulder elbow wrist hand"),
-    *_left_then_right("hip knee ankle foot"),
-]
-_KINECT_FROM_MSR = [6, 3, 2, 19, 0, 7, 9, 11, 1, 8, 10, 12, 4, 13, 15, 17, 5, 14, 16, 18]
-_COCO = ["nose", *_pairs("eye ear shoulder elbow wrist hip knee ankle")]
-_FEET = _left_then_right("foot small_toe heel")
-_FINGERS = " ".join(f"finger{number}" for number in range(21))
-LAYOUTS = {
-    "coco17": _COCO,
-    "coco18": [
-        *("nose", "neck", *_side("right", "shoulder elbow wrist"), *_side("left", "shoulder elbow wrist")),
-        *(*_side("right", "hip knee ankle"), *_side("left", "hip knee ankle")),
-        *("right_eye", "left_eye", "right_ear", "left_ear"),
-    ],
-    "coco133": [*_COCO, *_FEET, *(f"face{number}" for number in range(68)), *_left_then_right(_FINGERS)],
-    "halpe26": [*_COCO, "head", "neck", "mid_hip", *_pairs("foot small_toe heel")],
-    "h36m": [
-        *("mid_hip", *_side("right", "hip knee ankle"), *_side("left", "hip knee ankle"), "spine", "neck", "nose"),
-        *("head", *_left_then_right("shoulder elbow wrist")),
-    ],
-    "body25b": [*_COCO, "neck", "head", *_FEET],
-    "body25": [
-        *("nose", "neck", *_side("right", "shoulder elbow wrist"), *_side("left", "shoulder elbow wrist")),
-        *("mid_hip", *_side("right", "hip knee ankle"), *_side("left", "hip knee ankle")),
-        *("right_eye", "left_eye", "right_ear", "left_ear", *_FEET),
-    ],
-    "blazepose33": [
-        *("nose", *_left_then_right("eye_inner eye eye_outer")),
-        *_pairs("ear mouth shoulder elbow wrist pinky index thumb hip knee ankle heel foot"),
-    ],
-    "ntu25": [*_KINECT, "chest", *_left_then_right("hand_tip thumb")],
-    "kinect20": _KINECT,
-    "msr20": [_KINECT[index] for index in np.argsort(_KINECT_FROM_MSR)],
-}
-ALIASES = {"coco": "coco17", "cocowholebody": "coco133", "wholebody": "coco133", "halpe": "halpe26"}
-
-
 def skeleton_of(joints: Sequence[str]) -> Skeleton:
     """Joints that a file names. They may be any, but `LWrist` or `Left wrist` is our left_wrist."""
     words = (re.sub(r"(?<=[a-zLR])(?=[A-Z][a-z])|[ -]", "_", joint.strip()).lower() for joint in joints)
@@ -184,10 +134,6 @@ def skeleton_of(joints: Sequence[str]) -> Skeleton:
     if len(set(names)) < len(names):
         raise InputError(f"two joints are called {max(names, key=names.count)!r}; rename one")
     return Skeleton(next((layout for layout, known in LAYOUTS.items() if known == names), CUSTOM), tuple(names))
-
-
-def layouts_with(joints: int) -> list[str]:
-    return [layout for layout, names in LAYOUTS.items() if len(names) == joints]
 
 
 def skeleton(written: str) -> Skeleton:

@@ -66,4 +66,5 @@ def _steady_ratio(values: Tensor, weights: Tensor) -> Tensor:
 def clearest_person(joints: Tensor, confidence: Tensor) -> tuple[Tensor, Tensor]:
     """The flattened joints and mean confidence of whoever is seen best at each step."""
     mean, person = confidence.mean(-1).max(-1)
-    return joints.flatten(3).take_along_dim(person[..., None, None], 2)[:, :, 0], mean
+    flat = joints.flatten(3)
+    return flat.gather(2, person[..., None, None].expand(-1, -1, 1, flat.shape[3]))[:, :, 0], mean

@@ -1,20 +1,24 @@
-"""A depth clip as two descriptors: HOG of its motion images (space), and of its temporal maps (time).
+"""A depth clip as HOG descriptors: of its motion images (space), its temporal maps (time), and where it changes.
 
 After *Spatio-Temporal Information Fusion and Filtration for Human Action Recognition*, section 3.1.
 """
+
+import math
 
 import cv2
 import numpy as np
 
 from halfseen.core.recording import DepthDescriptors
 
-VIEW_PX, MAP_STEPS = 48, 32
+VIEW_PX, MAP_STEPS, PARTS = 48, 32, 4
 SPACE_CELLS, TIME_CELLS, ORIENTATIONS, BLUR_PX = (4, 4), (6, 4), 16, 1.3
 ROWS_SAMPLED = 120  # of each frame; more points would land on the same map pixels
 FLOOR = 0.5  # the value of the furthest point, so that it stands out from nothing
-BY_MOTION = 0.8  # the share of a temporal map's rows that are spaced by motion, not by time
-
-SIZES = (3 * ORIENTATIONS * SPACE_CELLS[0] * SPACE_CELLS[1], 6 * ORIENTATIONS * TIME_CELLS[0] * TIME_CELLS[1])
+BY_MOTION = 0.8  # the share of a clip's progress that is measured by motion, not by time
+SIZES = tuple(
+    maps * ORIENTATIONS * math.prod(cells)
+    for maps, cells in ((3, SPACE_CELLS), (6, TIME_CELLS), (3 * PARTS, SPACE_CELLS))
+)
 
 
 def describe_depth(depth: np.ndarray) -> DepthDescriptors | None:
@@ -22,7 +26,9 @@ def describe_depth(depth: np.ndarray) -> DepthDescriptors | None:
     views = projections(depth)
     if views is None:
         return None
-    return DepthDescriptors(hog(views.max(1), SPACE_CELLS), hog(temporal_maps(views), TIME_CELLS))
+    return DepthDescriptors(
+        hog(views.max(1), SPACE_CELLS), hog(temporal_maps(views), TIME_CELLS), hog(change_maps(views), SPACE_CELLS)
+    )
 
 
 def projections(depth: np.ndarray) -> np.ndarray | None:
@@ -51,12 +57,23 @@ def _box(points: np.ndarray) -> np.ndarray:
     return np.array([corner, size], np.float32)[..., None]
 
 
-def temporal_maps(views: np.ndarray) -> np.ndarray:
-    """Each view's column sums and row sums, one row a moment, less their mean over the clip."""
+def change_maps(views: np.ndarray) -> np.ndarray:
+    """Where each view changes, in each part of the clip. The paper has no such maps; our default does."""
+    changes = np.abs(np.diff(views, axis=1, prepend=views[:, :1])).reshape(3, views.shape[1], -1)
+    parts = _triangles(PARTS * _progress(views) - 0.5 - np.arange(PARTS)[:, None])
+    return np.reshape(parts @ changes, (-1, VIEW_PX, VIEW_PX))
+
+
+def _progress(views: np.ndarray) -> np.ndarray:
+    """How far through the clip each frame is, up to 1."""
     change = np.r_[0, np.abs(np.diff(views[0], axis=0)).sum((1, 2))]
     change = (change - np.quantile(change, 0.1)).clip(0)
-    progress = np.cumsum(BY_MOTION * change / (change.sum() or 1) + (1 - BY_MOTION) / len(change))
-    frames = np.arange(len(change))
+    return np.cumsum(BY_MOTION * change / (change.sum() or 1) + (1 - BY_MOTION) / len(change))
+
+
+def temporal_maps(views: np.ndarray) -> np.ndarray:
+    """Each view's column sums and row sums, one row a moment, less their mean over the clip."""
+    progress, frames = _progress(views), np.arange(views.shape[1])
     moments = np.interp(np.linspace(progress[0], progress[-1], MAP_STEPS), progress, frames)
     maps = _triangles(moments[:, None] - frames) @ np.concatenate([views.sum(2), views.sum(3)])
     return np.asarray(maps - maps.mean(1, keepdims=True))

@@ -1,37 +1,29 @@
 """`report`: a folder that opens offline, with the footage, a timeline, and a time study or a gallery."""
 
 import shutil
-from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from halfseen.core.atomic import write_text, written_whole
+from halfseen.core.atomic import write_text
 from halfseen.core.errors import InputError, Problems, warn
-from halfseen.core.recording import Recording
-from halfseen.core.timeline import Timeline
 from halfseen.formats import spreadsheet
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import Labels, TableSource, spelled_as
 from halfseen.perceive.identity import FOR_CLIPS, FOR_FILMS
 from halfseen.perceive.inputs import InputOptions, Inputs, Source
-from halfseen.perceive.recordings import recordings
-from halfseen.progress import tracked
-from halfseen.reports import findings, footage
+from halfseen.reports import findings, playback
 from halfseen.reports.folder import claim
 from halfseen.reports.pages import render
 from halfseen.reports.plots import COLOURS
-from halfseen.reports.render import thumbnail
 from halfseen.reports.shifts import Shift, shifts_of
 from halfseen.reports.time_study import Observed, first_step
 from halfseen.scoring.score import matched
 
-SERIES = Timeline(4)  # of pose confidence and trust
-SEEN_CONFIDENCE, SHORTEST_UNSEEN_S = 0.3, 1.0
 CANDIDATE_SCORE = 0.04  # no threshold is this low
 
 
@@ -73,22 +65,22 @@ def report(
     if any(path.resolve().is_relative_to(folder.resolve()) for source in sources for path in source.files):
         raise InputError(f"{folder}: it holds the inputs, which would be lost; choose a new folder")
     shutil.rmtree(folder / "media", ignore_errors=True)  # an earlier report's footage must not outlive --private
-    parts = _write_media(sources, folder / "media", model, private, labels.is_clips)
+    parts = playback.write_media(sources, folder / "media", model, private, labels.is_clips)
     classes = sorted({*rows.label, *(true.actions.label if true else ())})
-    series = [_series(shift, parts) for shift in shifts]
+    series = [playback.shift_series(shift, parts) for shift in shifts]
     if labels.is_clips:
         values, files = findings.of_clips(rows, true and true.rows, {s.name: n for n, s in enumerate(shifts)})
         lanes: list[dict[str, pd.DataFrame]] = [{} for _ in shifts]
     else:
         lanes = [{"found": s.rows(rows), **({"truth": s.rows(true.actions)} if true else {})} for s in shifts]
-        unseen = (_unseen(confidence) for confidence, _ in series)
+        unseen = (playback.unseen_spans(confidence) for confidence, _ in series)
         observed = [
             Observed(own["found"], spans, s.duration_s) for own, spans, s in zip(lanes, unseen, shifts, strict=True)
         ]
         values, files = findings.of_actions(shifts, observed, cycle_start, (true.actions, rows) if true else None)
     for stem, table in files.items():
         spreadsheet.write(table.round(3), folder / f"{stem}.csv")
-    described = [_described(*each, parts, classes) for each in zip(shifts, lanes, series, strict=True)]
+    described = [playback.described(*each, parts, classes) for each in zip(shifts, lanes, series, strict=True)]
     data = {"classes": classes, "colours": COLOURS, "shifts": described}
     title, template = ("Clips", "clips.html") if labels.is_clips else ("Time study", "report.html")
     write_text(folder / "index.html", render(template, title=title, data=data, files=files, private=private, **values))
@@ -121,85 +113,3 @@ def _accepted(rows: pd.DataFrame, model: Any) -> pd.DataFrame:
         raise InputError("these results hold every candidate; give their --model, or predict again without --all")
     warn("These results hold every candidate, so the report keeps to those that the model accepts.")
     return model.accepted_rows(rows.sort_values("score", ascending=False))
-
-
-def _write_media(
-    sources: list[Source], folder: Path, model: Any, private: bool, is_clips: bool
-) -> dict[str, dict[str, Any]]:
-    """For each recording, what the page needs to play it, and its series."""
-    numbers, parts = {source.given.name: number for number, source in enumerate(sources)}, {}
-    with_trust = bool(model) and not is_clips and {"rgb", "pose"} <= set(model.card.streams)
-    seen = model.recordings(sources) if with_trust else recordings(sources, ["pose"])
-    for recording in tracked("Writing the report", seen, len(sources)):
-        number, poses = numbers[recording.name], recording.poses
-        video = sources[number].video
-        part: dict[str, Any] = {
-            "fps": video.fps if video else 30,
-            "aspect": video.width / video.height if video else 4 / 3,
-        }
-        if video and not private:
-            part["video"] = f"media/{number}{video.path.suffix.lower() if video.plays_in_browser else '.mp4'}"
-            footage.copy_for_browser(video, folder.parent / part["video"])
-        if poses and not ("video" in part and poses.keypoints.shape[-1] == 3):
-            part["skeletons"] = footage.write_skeletons(poses, video, folder, str(number))
-            part["aspect"] = part["skeletons"]["aspect"]
-        if is_clips:
-            with written_whole(folder / f"{number}.jpg") as draft:
-                draft.write_bytes(thumbnail(None if private else video, poses))
-        parts[recording.name] = part | {"series": _own_series(recording, model if with_trust else None)}
-    return parts
-
-
-def _own_series(recording: Recording, model: Any) -> np.ndarray:
-    """Pose confidence and the gate on pose; NaN where unknown."""
-    series = np.full((2, SERIES.count(recording.duration_s)), np.nan)
-    if poses := recording.poses:
-        series[0] = SERIES.pool(poses.confidence.mean(2).max(1), poses.timeline, series.shape[1])
-    if model:
-        series[1] = SERIES.pool(model.trust_by_step(recording).gate.to_numpy(), model.timeline, series.shape[1])
-    return series
-
-
-def _series(shift: Shift, parts: Mapping[str, dict[str, Any]]) -> np.ndarray:
-    """Nobody is seen between two files."""
-    series = np.full((2, SERIES.count(shift.duration_s) + 1), [[0.0], [np.nan]])
-    for source, offset_s in zip(shift.sources, shift.offsets_s, strict=True):
-        if part := parts.get(source.given.name):
-            first = round(SERIES.to_steps(offset_s))
-            window = series[:, first : first + part["series"].shape[1]]
-            window[:] = part["series"][:, : window.shape[1]]
-    return series[:, :-1]
-
-
-def _unseen(confidence: np.ndarray) -> np.ndarray:
-    spans = SERIES.to_seconds(np.flatnonzero(np.diff(np.r_[0, confidence < SEEN_CONFIDENCE, 0])).reshape(-1, 2))
-    return np.asarray(spans[spans[:, 1] - spans[:, 0] >= SHORTEST_UNSEEN_S])
-
-
-def _described(
-    shift: Shift,
-    lanes: dict[str, pd.DataFrame],
-    series: np.ndarray,
-    parts: Mapping[str, dict[str, Any]],
-    classes: list[str],
-) -> dict[str, Any]:
-    def listed(rows: pd.DataFrame) -> list[list[Any]]:
-        columns = rows.assign(label=pd.Index(classes).get_indexer(rows.label)).reindex(
-            columns=["start", "end", "label", "score", "visible"]
-        )
-        columns = columns.apply(pd.to_numeric, errors="coerce").round(3)
-        return list(columns.astype(object).where(columns.notna(), None).to_numpy().tolist())
-
-    confidence, gate = (
-        None if np.isnan(x).all() else footage.packed(np.nan_to_num(x * 254, nan=255).round()) for x in series
-    )
-    own = [parts.get(source.given.name, {"fps": 30, "aspect": 4 / 3}) for source in shift.sources]
-    return {
-        "name": shift.name,
-        "duration": shift.duration_s or 1,
-        "clock": shift.started and shift.started.replace(tzinfo=UTC).timestamp(),
-        "parts": [part | {"offset": at, "series": None} for part, at in zip(own, shift.offsets_s, strict=True)],
-        "series": {"rate": SERIES.rate_hz, "confidence": confidence, "gate": gate},
-        "unseen": _unseen(series[0]).tolist(),
-        "lanes": {name: listed(rows) for name, rows in lanes.items()},
-    }

@@ -10,17 +10,16 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from halfseen.core import limits
 from halfseen.core.errors import InputError, Problems, warn
 from halfseen.core.names import Parts, parts_of, resolved
 from halfseen.formats import spreadsheet
 from halfseen.formats.labels import files, headings, table
-from halfseen.formats.labels.cells import BACKGROUND, MAIN_COLUMNS, Cells, Context
-from halfseen.formats.labels.times import as_text, doubtful, frames_as_seconds, numbers
+from halfseen.formats.labels.cells import BACKGROUND, MAIN_COLUMNS, Cells, Check, Context
+from halfseen.formats.labels.times import as_text, in_seconds, numbers
 from halfseen.progress import say
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
-Check = tuple[pd.Series, str]  # the rows that fail, and a message with their cells' names in braces
+
 
 __all__ = [
     "BACKGROUND",
@@ -81,7 +80,7 @@ def read_labels(
     checks.append((rows.label == "", "the label is blank; name the action"))
     if "start" in rows:
         try:
-            rows, time_checks = _timed(rows, cells.units, context)
+            rows, time_checks = in_seconds(rows, cells.units, context)
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
         checks += time_checks
@@ -178,35 +177,6 @@ def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Ch
     ]
     own_paths = {meanings[path][0]: path for path in sorted(paths.values(), key=len)}
     return Labels(rows, source, cells.table.index, cells.place, own_paths, +left_out), checks
-
-
-def _timed(rows: pd.DataFrame, units: Mapping[str, str], context: Context) -> tuple[pd.DataFrame, list[Check]]:
-    last = "end" if "end" in rows else "duration"
-    unit = {column: units.get(column, "s") for column in ("start", last)}
-    times = {column: numbers(rows[column], unit[column]) for column in unit}
-    unread, checks = rows[times["start"].isna() & times[last].isna() & (rows.label == BACKGROUND)], []
-    timed = ~rows.index.isin(unread.index[(as_text(unread.start) == "") & (as_text(unread[last]) == "")])
-    for column in unit:
-        cells = pd.concat([rows[other] for other in unit if unit[other] == unit[column]])
-        advice = "write seconds, such as 12.5, or mm:ss" if unit[column] == "s" else f"write it in {unit[column]}"
-        checks += [
-            (times[column].isna() & timed, f"the {column} {{{column}!r}} is not a time; {advice}"),
-            (
-                rows[column].isin(doubtful(cells, unit[column])),
-                f"the {column} {{{column}!r}} could hold decimals or thousands; leave out any thousands separator, "
-                "or give it one more decimal place",
-            ),
-        ]
-    if last == "duration" and unit["start"] == unit[last]:
-        times, unit = {"start": times["start"], "end": times["start"] + times[last]}, unit | {"end": unit[last]}
-    times = {c: frames_as_seconds(x, rows.video, context) if unit[c] == "frames" else x for c, x in times.items()}
-    start, end = times["start"].round(6), times.get("end", times["start"] + times.get("duration", 0)).round(6)
-    checks += [
-        (start < 0, "the start {start} is negative; count from the first frame"),
-        (end < start, f"the {last} {{{last}}} is before the start {{start}}; swap or correct them"),
-        (end > limits.SECONDS.most, f"the {last} {{{last}}} is over the limit of a week; check its unit"),
-    ]
-    return rows.drop(columns=last).assign(start=start, end=end), checks
 
 
 def _one_spelling(labels: pd.Series) -> pd.Series:

@@ -15,6 +15,7 @@ from halfseen.core.names import Parts
 BACKGROUND = "background"
 MAIN_COLUMNS = ["video", "start", "end", "label"]
 
+Check = tuple[pd.Series, str]  # the rows that fail, and a message with their cells' names in braces
 Extras = TypeAdapter(dict[str, str | int | float | bool])
 
 

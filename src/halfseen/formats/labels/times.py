@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from halfseen.core import limits
 from halfseen.core.errors import InputError
-from halfseen.formats.labels.cells import Context
+from halfseen.formats.labels.cells import BACKGROUND, Check, Context
 
 SECONDS_IN = {"s": 1.0, "ms": 0.001, "min": 60.0, "frames": 1.0}
 CLOCK_TIME = re.compile(r"(?:(\d{1,4}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d*)?)", re.ASCII)
@@ -49,7 +51,7 @@ def _number(text: str, unit: str) -> float:
         return np.nan if plain == text else _number(plain, unit)
 
 
-def doubtful(cells: pd.Series, unit: str) -> set[str]:
+def _doubtful(cells: pd.Series, unit: str) -> set[str]:
     """Cells such as 1,234 that could hold decimals or thousands, where the others do not show which."""
     written = [cell.strip() for cell in cells.unique() if isinstance(cell, str)]
     if unit == "s" and not any("," in cell for cell in written):
@@ -63,7 +65,7 @@ def doubtful(cells: pd.Series, unit: str) -> set[str]:
     return doubts
 
 
-def frames_as_seconds(frames: pd.Series, videos: pd.Series, context: Context) -> pd.Series:
+def _frames_as_seconds(frames: pd.Series, videos: pd.Series, context: Context) -> pd.Series:
     """When each frame, counted from 0, is first shown."""
     seconds = frames.to_numpy(float, copy=True)
     for name, rows in videos.groupby(videos.to_numpy()).indices.items():
@@ -82,3 +84,33 @@ def frames_as_seconds(frames: pd.Series, videos: pd.Series, context: Context) ->
             steady_s = np.where(within, np.interp(seconds[rows], np.arange(len(times_s)), times_s), steady_s)
         seconds[rows] = steady_s
     return pd.Series(seconds, frames.index)
+
+
+def in_seconds(rows: pd.DataFrame, units: Mapping[str, str], context: Context) -> tuple[pd.DataFrame, list[Check]]:
+    """The rows with a start and an end in seconds, and the checks of those."""
+    last = "end" if "end" in rows else "duration"
+    unit = {column: units.get(column, "s") for column in ("start", last)}
+    times = {column: numbers(rows[column], unit[column]) for column in unit}
+    unread, checks = rows[times["start"].isna() & times[last].isna() & (rows.label == BACKGROUND)], []
+    timed = ~rows.index.isin(unread.index[(as_text(unread.start) == "") & (as_text(unread[last]) == "")])
+    for column in unit:
+        cells = pd.concat([rows[other] for other in unit if unit[other] == unit[column]])
+        advice = "write seconds, such as 12.5, or mm:ss" if unit[column] == "s" else f"write it in {unit[column]}"
+        checks += [
+            (times[column].isna() & timed, f"the {column} {{{column}!r}} is not a time; {advice}"),
+            (
+                rows[column].isin(_doubtful(cells, unit[column])),
+                f"the {column} {{{column}!r}} could hold decimals or thousands; leave out any thousands separator, "
+                "or give it one more decimal place",
+            ),
+        ]
+    if last == "duration" and unit["start"] == unit[last]:
+        times, unit = {"start": times["start"], "end": times["start"] + times[last]}, unit | {"end": unit[last]}
+    times = {c: _frames_as_seconds(x, rows.video, context) if unit[c] == "frames" else x for c, x in times.items()}
+    start, end = times["start"].round(6), times.get("end", times["start"] + times.get("duration", 0)).round(6)
+    checks += [
+        (start < 0, "the start {start} is negative; count from the first frame"),
+        (end < start, f"the {last} {{{last}}} is before the start {{start}}; swap or correct them"),
+        (end > limits.SECONDS.most, f"the {last} {{{last}}} is over the limit of a week; check its unit"),
+    ]
+    return rows.drop(columns=last).assign(start=start, end=end), checks

@@ -7,8 +7,9 @@ import numpy as np
 from halfseen.core import limits
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
+from halfseen.core.layouts import LAYOUTS
 from halfseen.core.recording import Poses
-from halfseen.core.skeleton import LAYOUTS, skeleton, skeleton_of
+from halfseen.core.skeleton import skeleton, skeleton_of
 from halfseen.formats.poses.raw import RawPoses
 from halfseen.formats.reading import check_unpacked, reading
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from halfseen.core import limits
 from halfseen.core.errors import DamagedError, InputError
+from halfseen.core.layouts import layouts_with
 from halfseen.core.recording import Poses
-from halfseen.core.skeleton import Skeleton, layouts_with, skeleton
+from halfseen.core.skeleton import Skeleton, skeleton
 from halfseen.core.timeline import Timeline
 from halfseen.formats.poses import identities
 

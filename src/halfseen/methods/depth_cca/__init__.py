@@ -59,7 +59,7 @@ class DepthCCA(Expert):
         super().__init__(shape)
         self.settings, self.projects = settings, settings.fusion.endswith("cca")
         self.columns = {"space": slice(SIZES[0]), "time": slice(SIZES[0], None)}.get(settings.fusion, slice(None))
-        inputs = len(range(sum(SIZES))[self.columns])
+        inputs = len(range(sum(SIZES[:2]))[self.columns])
         fused = 4 * shape.classes if self.projects else inputs
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("projection", torch.zeros(inputs, fused) if self.projects else torch.ones(inputs))
@@ -107,4 +107,4 @@ class DepthCCA(Expert):
         self.projection /= ((self.tensor(x) - self.mean) @ self.projection).std().clamp(min=1e-9)
 
     def _described(self, clips: Sequence[Clip]) -> Tensor:
-        return self.tensor([np.concatenate(clip.descriptors)[self.columns] for clip in clips])
+        return self.tensor([np.concatenate(clip.descriptors[:2])[self.columns] for clip in clips])

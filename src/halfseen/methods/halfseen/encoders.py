@@ -56,7 +56,7 @@ class PoseEncoder(nn.Module):
         """The encoding, and the steps at which somebody is seen."""
         values, trust, confidence = self._measures(keypoints, confidence, frame)
         values = _without_some_channels(self.standardise(values) * trust, self.dropout, self.training)
-        people, seen = self.mlp(torch.cat([values, confidence], -1)), confidence.any(-1)
+        people, seen = self.mlp(torch.cat([values, confidence], -1)), (confidence > 0).any(-1)
         return people.masked_fill(~seen[..., None], -1e4).max(2).values, seen.any(-1)
 
     def _measures(self, keypoints: Tensor, confidence: Tensor, frame: BodyFrame) -> tuple[Tensor, Tensor, Tensor]:
