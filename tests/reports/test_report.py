@@ -44,6 +44,13 @@ def test_a_time_study_of_a_shift_in_two_files(tmp_path):
     assert cycles.when[cycles.long].tolist() == ["2026-03-02 06:00:40"]
 
 
+def test_a_report_of_nothing_found(page, tmp_path):
+    write_poses(tmp_path / "poses/a.npz", 10)
+    truth = table(("a", 1, 2, "x"))
+    page.goto(hs.report(truth[:0], pose=tmp_path / "poses", truth=truth, output=tmp_path / "out").as_uri())
+    assert all(words in page.inner_text("main") for words in ("Misses: 1", "no cycle to time", "100.0%"))
+
+
 def test_each_mistake_has_its_kind_and_kappa_is_cohens():
     truth = table(*(("a", start, start + 4, "x") for start in (0, 10, 20, 30)))
     found = table(("a", 0.2, 4, "x"), ("a", 11, 14, "x"), ("a", 20, 24, "y"), ("a", 40, 44, "x"))

@@ -12,6 +12,8 @@ from halfseen.core import limits
 from halfseen.core.errors import InputError
 from halfseen.formats.reading import check_unpacked, reading
 
+MOST_DEFLATED = 1032  # the best that zlib can compress
+
 
 class Stored(NamedTuple):
     shape: tuple[int, ...]
@@ -92,7 +94,9 @@ def _safetensors(path: Path) -> Iterator[dict[str, Stored]]:
 def _matlab(path: Path) -> Iterator[dict[str, Stored]]:
     from scipy.io import loadmat, whosmat
 
-    def load(name: str) -> np.ndarray:
-        return np.asarray(loadmat(path, variable_names=[name])[name])
-
-    yield {name: Stored(shape, partial(load, name)) for name, shape, _ in whosmat(path)}
+    if (
+        path.stat().st_size * MOST_DEFLATED > limits.ARRAY_BYTES.most
+    ):  # listing the arrays costs as much as loading them
+        limits.ARRAY_BYTES.check(sum(4 * np.prod(shape, dtype=float) for _, shape, _ in whosmat(path)))
+    loaded = {name: values for name, values in loadmat(path).items() if isinstance(values, np.ndarray)}
+    yield {name: Stored(values.shape, partial(np.asarray, values)) for name, values in loaded.items()}

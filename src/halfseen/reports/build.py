@@ -78,6 +78,8 @@ def report(
             Observed(own["found"], spans, s.duration_s) for own, spans, s in zip(lanes, unseen, shifts, strict=True)
         ]
         values, files = findings.of_actions(shifts, observed, cycle_start, (true.actions, rows) if true else None)
+    for stale in {"mistakes", "confusion"} - files.keys():
+        (folder / f"{stale}.csv").unlink(missing_ok=True)
     for stem, table in files.items():
         spreadsheet.write(table.round(3), folder / f"{stem}.csv")
     described = [playback.described(*each, parts, classes) for each in zip(shifts, lanes, series, strict=True)]

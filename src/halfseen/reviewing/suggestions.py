@@ -9,6 +9,7 @@ import pandas as pd
 
 from halfseen import progress
 from halfseen.core.errors import InputError
+from halfseen.formats.labels import BACKGROUND
 from halfseen.formats.model_card import check_replaceable
 from halfseen.learn.loading import load
 from halfseen.learn.train import AnyModel, train
@@ -41,7 +42,12 @@ class Suggester:
             model.save(self._output)
             return model
 
-        self._start(trained, f"The model is saved in {self._output}.")
+        outcome = f"Saved. Next: halfseen predict {self._output} VIDEOS -o found.csv, then halfseen report."
+        if "reviewed" in labels and (labels.reviewed == "yes").all() and (labels.label != BACKGROUND).all():
+            outcome = (
+                "Saved, but it has seen no pause, so it will find too much. Check a stretch with G and train again."
+            )
+        self._start(trained, outcome)
 
     def _start(self, model: Callable[[], AnyModel], outcome: str) -> None:
         def work() -> None:

@@ -1,5 +1,6 @@
 """`stress`: a model's accuracy as more and more is hidden."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from halfseen.core.errors import InputError
+from halfseen.core.errors import HalfseenWarning, InputError
 from halfseen.core.lists import listed
 from halfseen.core.recording import Recording
 from halfseen.formats.finding import Place, Places
@@ -53,7 +54,8 @@ def stress(
     undamaged, rows = Run.of(model, clear), []
     conditions = [(name, kind, level) for name, kind in chosen.items() for level in kind.levels]
     for name, kind, level in tracked("Hiding and scoring", conditions, len(conditions)):
-        run = Run.of(model, damaged(model, sources, clear, kind, level, seed)) if level else undamaged
+        with warnings.catch_warnings(action="ignore", category=HalfseenWarning):  # it is meant to see little
+            run = Run.of(model, damaged(model, sources, clear, kind, level, seed)) if level else undamaged
         scores, _ = summary(truth, [run])
         rows.append({"kind": name, "level": level, **{key: scores[key] for key in MEASURES if key in scores}})
     results = pd.DataFrame(rows).round(4)
