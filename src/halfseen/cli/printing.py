@@ -55,7 +55,8 @@ def _print_clip_scores(scores: dict[str, Any]) -> None:
         )
         listed = ", ".join(f"{other} {-count}" for count, other in mistakes[:MOST_CONFUSIONS])
         print(f"{name:<{width}}  {100 * top1:5.1f}  {listed}".rstrip())
-    print(f"\nTop-1 {100 * scores['top1']:.1f}, top-5 {100 * scores['top5']:.1f}, kappa {scores['kappa']:.2f}")
+    top5 = f", top-5 {100 * scores['top5']:.1f}" * (scores["top5"] > scores["top1"])  # else there was one answer each
+    print(f"\nTop-1 {100 * scores['top1']:.1f}{top5}, kappa {scores['kappa']:.2f}")
 
 
 def _print_detection_scores(scores: dict[str, Any]) -> None:

@@ -69,6 +69,14 @@ class Skeleton:
         return parents
 
     @cached_property
+    def drawn_bones(self) -> np.ndarray:
+        """Pairs of joints. Without a neck the nose hangs from a shoulder, but it is the shoulders that look joined."""
+        bones = np.c_[np.arange(len(self.joints)), self.parents]
+        if {"nose", "left_shoulder", "right_shoulder"} <= set(self.joints) and "neck" not in self.joints:
+            bones[self.joints.index("nose"), 0] = self.joints.index("right_shoulder")
+        return bones
+
+    @cached_property
     def torso(self) -> np.ndarray:
         return np.array([_part(joint) in ("shoulder", "hip") for joint in self.joints])
 

@@ -60,7 +60,7 @@ def write_skeletons(poses: Poses, video: Video | None, folder: Path, stem: str) 
         name = f"{stem}-{chunk}"
         write_text(folder / f"{name}.js", f"receiveSkeletons({json.dumps(name)}, {json.dumps(packed(levels, '<u2'))})")
     about = {"stem": stem, "rate": poses.timeline.rate_hz / stride, "chunk": CHUNK_FRAMES, "people": points.shape[1]}
-    return about | {"parents": poses.skeleton.parents.tolist(), "frames": -(-len(points) // stride), "aspect": aspect}
+    return about | {"bones": poses.skeleton.drawn_bones.tolist(), "frames": -(-len(points) // stride), "aspect": aspect}
 
 
 def packed(values: np.ndarray, kind: str = "u1") -> str:

@@ -74,7 +74,7 @@ def thumbnail(video: Video | None, poses: Poses | None) -> bytes:
         picture = next(video.pictures(middle, range(1, 2), THUMBNAIL_PX / max(video.width, video.height)))
     elif poses:
         points, seen, _ = flattened(poses, None)
-        _draw_skeletons(picture, points[len(points) // 2], seen[len(points) // 2], poses.skeleton.parents)
+        _draw_skeletons(picture, points[len(points) // 2], seen[len(points) // 2], poses.skeleton.drawn_bones)
     return bytes(cv2.imencode(".jpg", picture[..., ::-1])[1])
 
 
@@ -91,7 +91,7 @@ def _drawn(
         time_s, top = timeline.to_seconds(step), 8
         if poses and flat:
             frame = min(round(poses.timeline.to_steps(time_s)), len(flat[0]) - 1)
-            _draw_skeletons(picture, flat[0][frame], flat[1][frame], poses.skeleton.parents)
+            _draw_skeletons(picture, flat[0][frame], flat[1][frame], poses.skeleton.drawn_bones)
         for row in index.near(time_s, time_s):
             if time_s <= ends_s[row]:
                 tag = _tag(labels[row], classes.index(labels[row]), max(12, len(picture) // 18))
@@ -100,12 +100,13 @@ def _drawn(
         yield picture
 
 
-def _draw_skeletons(picture: np.ndarray, points: np.ndarray, seen: np.ndarray, parents: np.ndarray) -> None:
+def _draw_skeletons(picture: np.ndarray, points: np.ndarray, seen: np.ndarray, bones: np.ndarray) -> None:
     pixels = np.rint(points.clip(-1, 2) * picture.shape[1::-1]).astype(np.int32)
     for person, (own, drawn) in enumerate(zip(pixels, seen, strict=True)):
         colour = [255 * part for part in colors.to_rgb(COLOURS[(person + 4) % len(COLOURS)])]
-        bones = np.stack([own, own[parents]], 1)[drawn & drawn[parents]]
-        cv2.polylines(picture, list(bones), False, colour, max(2, len(picture) // 240), cv2.LINE_AA)
+        cv2.polylines(
+            picture, list(own[bones[drawn[bones].all(1)]]), False, colour, max(2, len(picture) // 240), cv2.LINE_AA
+        )
 
 
 @cache

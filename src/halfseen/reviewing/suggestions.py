@@ -34,7 +34,7 @@ class Suggester:
         if model.card.task != "detection":
             raise InputError(f"{folder}: this model names whole clips, and review marks times; give a detector")
         self._inputs["region"] = self._inputs.get("region") or model.card.region
-        self._start(lambda: model, f"From {folder}.")
+        self._start(lambda: model, f"From the model in {folder.resolve().name}.")
 
     def retrain(self, labels: pd.DataFrame) -> None:
         def trained() -> AnyModel:

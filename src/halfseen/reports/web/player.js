@@ -101,14 +101,14 @@ class Player {
       document.head.append(element("script", { src: `media/${name}.js`, onload: (event) => event.target.remove() }));
     }
     if (!levels) return;
-    const across = Math.min(width, height * about.aspect), down = across / about.aspect, joints = about.parents.length;
+    const across = Math.min(width, height * about.aspect), down = across / about.aspect, joints = about.bones.length;
     Object.assign(pen, { lineWidth: 2.5, lineCap: "round" });
     for (let person = 0; person < about.people; person++) {
       const first = ((frame % about.chunk) * about.people + person) * joints * 2;
       const place = (joint) => [width / 2 + (levels[first + 2 * joint] / 32767.5 - 1) * across, height / 2 + (levels[first + 2 * joint + 1] / 32767.5 - 1) * down];
       pen.strokeStyle = data.colours[(person + 4) % data.colours.length];
       pen.beginPath();
-      about.parents.forEach((parent, joint) => {
+      about.bones.forEach(([joint, parent]) => {
         if (!levels[first + 2 * joint]) return;
         pen.moveTo(...place(joint));
         pen.lineTo(...place(levels[first + 2 * parent] ? parent : joint));
