@@ -4,6 +4,7 @@ import sys
 
 import accuracy
 import clips
+import live
 import pages
 import robustness
 import speed
@@ -24,6 +25,7 @@ PARTS = {
     "fuzz": robustness.fuzz,
     "limits": robustness.limits,
     "long-report": pages.long_report,
+    "watch": live.watch,
     "install": speed.install,
 }
 

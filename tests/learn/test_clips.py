@@ -241,6 +241,12 @@ def test_a_dropped_joint_takes_its_neighbours_with_it():
         assert (mode()(torch.zeros(1, 8, 20, 3), (1, 3))[0] < 0.01).nonzero().ravel().tolist() == [4, 5, 6]
 
 
+def test_a_mirror_swaps_sides():
+    points = torch.arange(34.0).view(1, 1, 1, 17, 2).repeat(2, 1, 1, 1, 1)
+    mirrored = Skeletons(points, torch.ones(2, 1, 1, 17)).mirrored(skeleton("coco17"), torch.tensor([True, False]))
+    assert mirrored.keypoints[:, 0, 0, [0, 9]].tolist() == [[[0, 1], [-20, 21]], [[0, 1], [18, 19]]]
+
+
 def test_a_heatmap_peaks_at_the_joint_with_its_confidence():
     points = torch.tensor([[100.0, 50], [180, 130]]).view(1, 1, 1, 2, 2)
     maps = heatmaps(Skeletons(points, torch.tensor([1.0, 0.5]).view(1, 1, 1, 2)), 5)[0, 0]

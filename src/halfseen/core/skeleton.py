@@ -77,6 +77,15 @@ class Skeleton:
         return bones
 
     @cached_property
+    def opposites(self) -> list[int]:
+        """Each joint's counterpart on the other side, or itself."""
+        sides = ([f"{side}_{_part(joint)}" for side in ("left", "right")] for joint in self.joints)
+        names = (
+            pair[pair[0] == joint] if joint in pair else joint for joint, pair in zip(self.joints, sides, strict=True)
+        )
+        return [self.joints.index(name) if name in self.joints else own for own, name in enumerate(names)]
+
+    @cached_property
     def torso(self) -> np.ndarray:
         return np.array([_part(joint) in ("shoulder", "hip") for joint in self.joints])
 

@@ -44,11 +44,11 @@ def watch(
             "this model names clips, or needs streams that a camera does not give; train a detector on videos"
         )
     area = region or card.region
-    return _actions(model, pictures(str(source)), Region.parse(area) if area else None)
+    return actions_in(model, pictures(str(source)), Region.parse(area) if area else None)
 
 
-def _actions(
-    model: DetectionModel, feed: Iterator[np.ndarray | None], region: Region | None
+def actions_in(
+    model: DetectionModel, feed: Iterator[np.ndarray | None], region: Region | None = None
 ) -> Iterator[dict[str, Any]]:
     window, viewer = _Window(model), None
     every = max(2, model.network.reach_steps // 72)  # steps between passes; the papers' networks take long

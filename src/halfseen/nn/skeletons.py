@@ -69,6 +69,13 @@ class Skeletons(NamedTuple):
             moved = self.keypoints.flatten(1, 3) @ transform.to(self.keypoints)
         return Skeletons(moved.view_as(self.keypoints), self.confidence)
 
+    def mirrored(self, skeleton: Skeleton, chosen: Tensor) -> "Skeletons":
+        """The `chosen` clips from left to right."""
+        keypoints, confidence = (part.clone() for part in self)
+        keypoints[chosen], confidence[chosen] = (part[chosen][:, :, :, skeleton.opposites] for part in self)
+        keypoints[chosen, ..., 0] *= -1
+        return Skeletons(keypoints, confidence)
+
     def without(self, hidden: np.ndarray) -> "Skeletons":
         """`hidden` is clips x (1 or frames) x joints."""
         confidence = self.confidence * torch.from_numpy(~hidden[:, :, None]).to(self.confidence.device)

@@ -18,7 +18,8 @@ from halfseen.progress import say
 
 SIGMA_PX, MARGIN = 0.6, 1.25
 STEM, STAGES = 32, ((128, 3), (256, 4), (512, 6))  # outputs and blocks
-PUBLISHED, SHORT = (48, 56, 240), (8, 24, 30)  # frames, pixels across, epochs
+PUBLISHED, SHORT = (48, 56, 240), (8, 24, 40)  # frames, pixels across, epochs
+SMOOTHING = 0.1  # or with few clips, it would rule classes out that the other expert is sure of
 BATCH_SIZE, FEWEST_UPDATES = 16, 400
 
 
@@ -74,16 +75,21 @@ class PoseC3D(Expert):
 
         def loss() -> Tensor:
             batch = next(batches)
-            return F.cross_entropy(self._logits(batch.clips, course.rng), self.tensor(batch.classes))
+            logits = self._logits(batch.clips, 0.5, course.rng)
+            return F.cross_entropy(logits, self.tensor(batch.classes), label_smoothing=SMOOTHING)
 
         updates = course.epochs * per_epoch if course.epochs else max(self.epochs * per_epoch, FEWEST_UPDATES)
         course.teach(self, Recipe(updates, 0.05, 3e-4, sgd=True, bf16=True), loss, "Training PoseC3D")
 
     def logits(self, clips: Sequence[Clip]) -> Tensor:
-        return torch.cat([self._logits(clips[at : at + BATCH_SIZE], None) for at in range(0, len(clips), BATCH_SIZE)])
+        """The mean over each clip and its mirror image."""
+        batches = [clips[first : first + BATCH_SIZE] for first in range(0, len(clips), BATCH_SIZE)]
+        return torch.stack([torch.cat([self._logits(one, chance) for one in batches]) for chance in (0, 1)]).mean(0)
 
-    def _logits(self, clips: Sequence[Clip], rng: np.random.Generator | None) -> Tensor:
+    def _logits(self, clips: Sequence[Clip], mirror_chance: float, rng: np.random.Generator | None = None) -> Tensor:
+        assert self.shape.skeleton
         skeletons = Skeletons.of(clips, self.frames, MOST_PEOPLE, self.device, rng)
+        skeletons = skeletons.mirrored(self.shape.skeleton, torch.rand(len(clips)) < mirror_chance)
         x = self.stem(heatmaps(Skeletons(*(part[:, :, :, self.joints] for part in skeletons)), self.pixels, bool(rng)))
         x = F.max_pool2d(x.flatten(0, 1).permute(0, 3, 1, 2), 3, 1, 1).permute(0, 2, 3, 1).reshape(x.shape)
         return self.head(self.blocks(x).mean((1, 2, 3)))
