@@ -72,7 +72,7 @@ def kills() -> None:
         killed = losses = 0
         cache = "unbroken" if name != "extract" else "broken"
         while killed < wanted:
-            if run(name, cache, rng.uniform(0.1, 1) * min(lasts_s[name], 8))[1]:
+            if run(name, cache, rng.uniform(0.1, 1) * lasts_s[name])[1]:
                 killed += 1
             elif name == "extract":
                 shutil.rmtree(work / cache)

@@ -1,9 +1,9 @@
 """`export`: a detector as ONNX, for recordings of any length."""
 
-import io
 import json
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -58,14 +58,11 @@ def export(model: AnyModel | Place, output: Place) -> None:
             torch.ones(*joints, shape.coordinates),
             torch.ones(joints),
         )
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        names = {"input_names": [*AXES][:4], "output_names": [*AXES][4:], "dynamic_axes": AXES}
-        torch.onnx.export(
-            _OneRecording(model).eval(), sample, graph := io.BytesIO(), opset_version=OPSET, dynamo=False, **names
-        )  # type: ignore[arg-type]
-    exported = onnx.load_from_string(graph.getvalue())
-    exported.producer_name = "halfseen"
+    names: dict[str, Any] = {"input_names": [*AXES][:4], "output_names": [*AXES][4:], "dynamic_axes": AXES}
     decoding = {"soft_nms_sigma": network.soft_nms_sigma, "reach_steps": network.reach_steps}
-    onnx.helper.set_model_props(exported, {"card": model.card.model_dump_json(), "decoding": json.dumps(decoding)})
-    with written_whole(path) as draft:
-        draft.write_bytes(exported.SerializeToString())
+    with written_whole(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(_OneRecording(model).eval(), sample, draft, opset_version=OPSET, dynamo=False, **names)
+        exported = onnx.load(draft)
+        exported.producer_name = "halfseen"
+        onnx.helper.set_model_props(exported, {"card": model.card.model_dump_json(), "decoding": json.dumps(decoding)})
+        onnx.save(exported, draft)

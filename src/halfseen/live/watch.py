@@ -58,7 +58,7 @@ def actions_in(
         for step, picture in enumerate(chain(feed, [ENDED])):
             if isinstance(picture, np.ndarray):
                 if not viewer or viewer.size != picture.shape[1::-1]:
-                    viewer = Viewer(*picture.shape[1::-1], region, appearance)
+                    viewer = Viewer(picture.shape[1], len(picture), region, appearance)
                 people = viewer.look(cv2.resize(picture, None, None, viewer.scale, viewer.scale, cv2.INTER_AREA))
                 window.add(people)
             elif picture is None:
