@@ -23,7 +23,7 @@ sys.path.append(str(ROOT / "tests"))
 import fuzzing
 from reencoding import ENCODINGS, reencode
 
-FUZZ_S = float(os.environ.get("FUZZ_S", 600))  # all the parsers share the cores for this long
+FUZZ_S = float(os.environ.get("FUZZ_S", 40))  # of processor time, for each kind of file
 KILLS = {"extract": 15, "train": 20, "predict": 15}
 
 
@@ -86,22 +86,22 @@ def kills() -> None:
 
 def _fuzz_one(index: int) -> dict:
     path, read = list(fuzzing.seeds(OUT / "fuzz" / str(index)).items())[index]
-    content, started, read_anyway, crashes = path.read_bytes(), time.monotonic(), 0, {}
+    content, started, read_anyway, crashes = path.read_bytes(), time.process_time(), 0, {}
     for seed in count():
         try:
             read_anyway += fuzzing.survives(path, read, content, seed)
         except Exception as error:
             if crashes.setdefault(repr(error)[:80], seed) == seed:
                 print(f"{path.name}, seed {seed}: {error!r}", file=sys.stderr)
-        if time.monotonic() - started > FUZZ_S:
+        if time.process_time() - started > FUZZ_S:
             counts = {"Tries": seed + 1, "Still read": read_anyway, "Other errors": len(crashes)}
-            return {"File": path.name, "Processor seconds": round(time.process_time()), **counts}
+            return {"File": path.name, **counts}
     return {}
 
 
 def fuzz() -> None:
-    with ProcessPoolExecutor(files := len(fuzzing.seeds(OUT / "fuzz" / "all"))) as pool:
-        show(pool.map(_fuzz_one, range(files)))
+    with ProcessPoolExecutor() as pool:
+        show(pool.map(_fuzz_one, range(len(fuzzing.seeds(OUT / "fuzz" / "all")))))
 
 
 def limits() -> None:

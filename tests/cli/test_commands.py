@@ -44,11 +44,12 @@ def test_train_takes_settings_and_predict_spares_the_labels(scene, tmp_path):
         (["score", "none.csv", "none.csv"], "none.csv: no such file"),
         (["info", __file__], "cannot be read as video"),
         (["predict", ".", "a.mp4"], "no model.json"),
-        (["train", "a.csv", "-o", "unmade", "--method", "magic"], "choose from halfseen"),
-        (["train", "a.csv", "-o", "unmade", "--set", "speed=9"], "this method has learning_rate"),
+        (["train", "train.csv", "--pose=poses", "-o", "unmade", "--method", "magic"], "choose from halfseen"),
+        (["train", "train.csv", "--pose=poses", "-o", "unmade", "--set", "speed=9"], "this method has learning_rate"),
     ],
 )
-def test_bad_input_exits_2_with_one_message(arguments, cause):
+def test_bad_input_exits_2_with_one_message(arguments, cause, scene, monkeypatch):
+    monkeypatch.chdir(scene.folder)
     result = halfseen(*arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("Error: ") and cause in result.stderr

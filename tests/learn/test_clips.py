@@ -84,7 +84,7 @@ def default(clips):
         ("depth-cca", {}),
         ("roc-gcn", {"epochs": 40, "streams": "joint,bone", "settings": {"width": 8, "learning_rate": 0.03}}),
         ("late-fusion", {"epochs": 2, "settings": {"rule": "log-linear"}}),
-        ("late-fusion", {"epochs": 25, "streams": "pose", "holdout": 0}),
+        ("late-fusion", {"epochs": 45, "streams": "pose", "holdout": 0}),
     ],
 )
 def test_each_papers_method_names_new_clips_and_is_saved_whole(clips, tmp_path, method, options):

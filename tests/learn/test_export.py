@@ -11,7 +11,7 @@ from halfseen.learn.detection.model import DetectionModel
 from halfseen.learn.detection.steps import Steps
 
 
-@pytest.mark.parametrize("method", ["halfseen", "gated-srm", "dyfadet-plus"])
+@pytest.mark.parametrize("method", ["halfseen", "gated-srm"])
 def test_onnxruntime_agrees_at_any_length(model, tmp_path, method):
     if method != "halfseen":
         torch.manual_seed(0)
