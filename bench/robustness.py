@@ -9,7 +9,7 @@ import sys
 import time
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count, islice
+from itertools import count, cycle, islice
 
 import av
 import numpy as np
@@ -23,7 +23,26 @@ sys.path.append(str(ROOT / "tests"))
 import fuzzing
 from reencoding import ENCODINGS, reencode
 
-FUZZ_S = float(os.environ.get("FUZZ_S", 40))  # of processor time, for each kind of file
+FUZZ_S = float(os.environ.get("FUZZ_S", 600))  # of processor time, for each parser
+PARSERS = {
+    "tables": ["table.csv", "frames.csv", "sheet.xlsx"],
+    "one label per frame": ["each-frame.csv", "cam.txt", "numbers.npy"],
+    "THUMOS": ["thumos.txt"],
+    "BORIS projects": ["project.boris"],
+    "BORIS exports": ["boris8.csv"],
+    "Label Studio": ["studio.json"],
+    "VIA": ["via.json", "via.csv"],
+    "ActivityNet": ["anet.json"],
+    "ELAN": ["coded.eaf"],
+    "WebVTT": ["cam.vtt"],
+    "COCO and AlphaPose": ["coco.json", "alphapose.json"],
+    "MMPose": ["mmpose.json"],
+    "OpenPose": ["cam_000000000000_keypoints.json"],
+    "DeepLabCut": ["camDLC_resnet50.csv"],
+    "pose arrays": ["pyskl.npz"],
+    "SLEAP": ["cam.analysis.h5"],
+    "NTU": ["a.skeleton"],
+}
 KILLS = {"extract": 15, "train": 20, "predict": 15}
 
 
@@ -84,24 +103,27 @@ def kills() -> None:
     show(rows)
 
 
-def _fuzz_one(index: int) -> dict:
-    path, read = list(fuzzing.seeds(OUT / "fuzz" / str(index)).items())[index]
-    content, started, read_anyway, crashes = path.read_bytes(), time.process_time(), 0, {}
-    for seed in count():
+def _fuzz_one(parser: str) -> dict:
+    """Damages the parser's kinds of file in turn."""
+    seeds = fuzzing.seeds(OUT / "fuzz" / parser).items()
+    files = [(path, read, path.read_bytes()) for path, read in seeds if path.name in PARSERS[parser]]
+    started, read_anyway, crashes = time.process_time(), 0, {}
+    for seed, (path, read, content) in enumerate(cycle(files)):
         try:
             read_anyway += fuzzing.survives(path, read, content, seed)
         except Exception as error:
             if crashes.setdefault(repr(error)[:80], seed) == seed:
                 print(f"{path.name}, seed {seed}: {error!r}", file=sys.stderr)
         if time.process_time() - started > FUZZ_S:
-            counts = {"Tries": seed + 1, "Still read": read_anyway, "Other errors": len(crashes)}
-            return {"File": path.name, **counts}
-    return {}
+            break
+    row = {"Parser": parser, "Tries": seed + 1, "Still read": read_anyway, "Other errors": len(crashes)}
+    print(row, file=sys.stderr)
+    return row
 
 
 def fuzz() -> None:
     with ProcessPoolExecutor() as pool:
-        show(pool.map(_fuzz_one, range(len(fuzzing.seeds(OUT / "fuzz" / "all")))))
+        show(pool.map(_fuzz_one, PARSERS))
 
 
 def limits() -> None:
