@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import halfseen as hs
-from halfseen.learn.detection.detect import at_points
+from halfseen.learn.detection.detect import points_in
 from halfseen.learn.detection.model import DetectionModel
 from halfseen.learn.detection.steps import Steps
 
@@ -18,6 +18,7 @@ def test_onnxruntime_agrees_at_any_length(model, tmp_path, method):
         model = DetectionModel.untrained(model.with_card(method=method, settings={}).card)
         for parameter in model.network.eval().parameters():  # wake the branches that start shut
             parameter.data.add_(0.02 * torch.randn_like(parameter))
+        model.network.bf16 = False
     hs.export(model, tmp_path / "a.onnx")
     session, rng = onnxruntime.InferenceSession(tmp_path / "a.onnx"), np.random.default_rng(0)
     assert json.loads(session.get_modelmeta().custom_metadata_map["card"])["classes"] == model.card.classes
@@ -25,6 +26,6 @@ def test_onnxruntime_agrees_at_any_length(model, tmp_path, method):
         keypoints, confidence = 100 * rng.random((count, people, 17, 2), "f"), rng.random((count, people, 17), "f")
         steps = Steps(rng.random((count, 16), "f"), np.ones(count, bool), keypoints, confidence, np.zeros(count))
         scores, spans = session.run(None, {one.name: getattr(steps, one.name) for one in session.get_inputs()})
-        expected = at_points(model.network, steps)
-        np.testing.assert_allclose(scores, expected[0], atol=1e-3)
-        np.testing.assert_allclose(spans, expected[1], atol=0.05, rtol=1e-3)
+        expected = points_in(model.network, steps, 0, slice(0, count))
+        np.testing.assert_allclose(scores, expected.scores, atol=1e-3)
+        np.testing.assert_allclose(spans, expected.spans, atol=0.05, rtol=1e-3)

@@ -70,10 +70,11 @@ def test_windows_leave_no_seam(model, monkeypatch):
     rng = np.random.default_rng(0)
     rgb, keypoints = rng.random((701, 16), "f"), rng.random((701, 1, 17, 2), "f")
     steps = Steps(rgb, np.ones(701, bool), keypoints, np.ones((701, 1, 17), "f"), np.zeros(701))
-    whole = detect.at_points(model.network, steps)
-    monkeypatch.setattr(detect, "WINDOW_STEPS", 256)
-    for windowed, expected in zip(detect.at_points(model.network, steps), whole, strict=True):
-        np.testing.assert_allclose(windowed, expected, atol=1e-3)
+    whole = detect.detect(model.network, steps)
+    monkeypatch.setattr(model.network, "window_steps", 256)
+    assert len([*detect.windows(model.network, steps)]) > 2 and len(whole.scores) > 10
+    for part, expected in vars(whole).items():
+        np.testing.assert_allclose(getattr(detect.detect(model.network, steps), part), expected, atol=1e-3)
 
 
 def test_soft_nms_lowers_only_overlaps_of_the_same_class():

@@ -30,7 +30,7 @@ def test_votes_give_back_overlapping_actions():
     actions = Actions(np.array([[4.3, 20.6], [10, 14], [20.6, 30]]), np.array([0, 1, 0]))
     wanted = voting.targets([actions], voting.output(torch.zeros(1, 40, 8), torch.ones(1, 40, dtype=torch.bool)))
     spans = np.arange(40)[:, None, None] + (wanted.offsets[0].numpy() + 1e-6) * (-1, 1)
-    found = voting.candidates(wanted.inside[0].numpy(), spans)
+    found = voting.candidates(wanted.inside[0].numpy(), spans, np.ones(len(spans), bool))
     found = found[found.scores > 0.5]
     assert found.spans == pytest.approx(actions.spans, abs=0.01)
     assert found.classes.tolist() == [0, 1, 0]

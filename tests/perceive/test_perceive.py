@@ -11,7 +11,8 @@ from halfseen.core.errors import Problems
 from halfseen.core.recording import Poses
 from halfseen.core.skeleton import skeleton
 from halfseen.formats.video import probe, write_video
-from halfseen.perceive import cache, dinov2, extractor, weights
+from halfseen.perceive import blazepose, cache, dinov2, extractor, runtime, watching, weights
+from halfseen.perceive.dinov2 import on_gpu, on_processor
 from halfseen.perceive.identity import FOR_FILMS, LOOK_CHANNELS, TIMELINE
 from halfseen.perceive.inputs import Inputs
 from halfseen.perceive.occluders import Occluder, Occlusion
@@ -47,15 +48,51 @@ def passing(film, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(("int8", "least_cosine"), [(False, 0.995), (True, 0.95)])
-def test_dinov2_agrees_with_transformers(film, int8, least_cosine):
+def test_dinov2_agrees_with_transformers_on_either_device(film):
     from transformers import AutoModel
 
     picture = cv2.resize(first_picture(film[0]), (224, 224))
     pixels = torch.tensor((picture - dinov2.MEAN) / dinov2.STD).float().permute(2, 0, 1)[None]
-    expected = AutoModel.from_pretrained(weights.DINOV2_REPOSITORY)(pixels).last_hidden_state[0, 0]
-    ours = torch.tensor(dinov2.dinov2(16, int8)(picture)[0][0])
-    assert torch.cosine_similarity(ours, expected, 0) > least_cosine
+    expected = AutoModel.from_pretrained(weights.DINOV2_REPOSITORY)(pixels).last_hidden_state[0]
+    builds = [
+        (on_processor.compiled(with_patches=True, int8=False)(picture)[0], 257, 0.995),
+        (on_processor.compiled(with_patches=False)(picture)[0], 1, 0.95),
+        (on_gpu.Dinov2("cpu", torch.float32)(torch.tensor(picture)), 257, 0.9999),
+        *([(on_gpu.Recorded(with_patches=True)(picture)[0], 257, 0.999)] if torch.cuda.is_available() else []),
+    ]
+    for tokens, count, least_cosine in builds:
+        assert torch.cosine_similarity(torch.as_tensor(tokens), expected[:count]).mean() > least_cosine
+
+
+def test_a_compiled_network_is_kept_and_a_damaged_one_made_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "user_cache_path", lambda _: tmp_path)
+    picture, built = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8), []
+
+    def build(*arguments):
+        built.append(1)
+        return blazepose._graph(*arguments)
+
+    def scores():
+        return runtime.Network(build, weights.POSE_DETECTOR, (1,), 127.5, 127.5)(picture)[0].copy()
+
+    first = scores()
+    assert (scores() == first).all() and len(built) == 1
+    (kept,) = (tmp_path / "compiled").iterdir()
+    kept.write_bytes(kept.read_bytes()[:9000] + b"damage" + kept.read_bytes()[9006:])
+    assert (scores() == first).all() and len(built) == 2
+
+
+def test_a_large_machines_processes_see_what_threads_do(film, tmp_path, monkeypatch):
+    for number in range(3):
+        write_video(tmp_path / f"{number}.mp4", [np.roll(first_picture(film[0]), 30 * number, 1)] * (6 + number), 15)
+    expected = [seen(path) for path in sorted(tmp_path.glob("*.mp4"))]
+    monkeypatch.setenv("HALFSEEN_CACHE", str(tmp_path / "cache"))
+    for name, value in {"CORES": 2, "CORES_A_PROCESS": 1, "STEPS_WORTH_A_PROCESS": 1}.items():
+        monkeypatch.setattr(watching, name, value)
+    monkeypatch.delattr(extractor, "extract_film")  # in this process
+    for one, other in zip(recordings(Inputs(tmp_path).sources(Problems()), ["rgb", "pose"]), expected, strict=True):
+        assert (one.features.values == other.features.values).all()
+        assert (one.poses.keypoints == other.poses.keypoints).all()
 
 
 def test_joints_land_on_the_drawn_ones(film):

@@ -1,5 +1,6 @@
 """The `halfseen` command: argument parsing and printing, nothing else."""
 
+import gc
 import sys
 import warnings
 from typing import Any
@@ -18,6 +19,7 @@ for commands in (models, viewing, files, studies):
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing PyTorch makes a million lasting objects, not worth searching for garbage
     said, left_out = set[str](), set[str]()
 
     def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
@@ -40,3 +42,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # nor on the way out

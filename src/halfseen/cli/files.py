@@ -18,9 +18,11 @@ def extract(
     output: Annotated[Path | None, Option("--output", "-o", help="Also write poses/ and features/ here.")] = None,
     region: o.Region = None,
     fps: o.Fps = None,
+    device: o.Device = "auto",
+    ray: o.Ray = None,
 ) -> None:
     """Make poses and features (7.5 steps a second), and keep them in the cache."""
-    print(hs.extract(videos, output, region=region, fps=fps).to_string(index=False))
+    print(hs.extract(videos, output, region=region, fps=fps, device=device, ray=ray).to_string(index=False))
 
 
 @app.command()

@@ -61,12 +61,13 @@ def predict(
         Path | None, Option(metavar="PATH", help="Also draw on the footage: an .mp4, or a folder.")
     ] = None,
     device: o.Device = "auto",
+    ray: o.Ray = None,
     **inputs: Any,
 ) -> None:
     """Find actions in new recordings, or name clips."""
     trained = hs.load(model, device=device)
     check_output(output, trained.card.task == "clips", only)
-    put_out(found := trained.predict(only=only, all=every, **inputs), output, inputs["videos"])
+    put_out(found := trained.predict(only=only, all=every, ray=ray, **inputs), output, inputs["videos"])
     if render:
         inputs["region"] = inputs["region"] or trained.card.region
         drawn = hs.render(trained.accepted_rows(found) if every else found, output=render, **inputs)
@@ -107,9 +108,10 @@ def watch(
     model: o.ModelFolder,
     source: Annotated[str, Argument(help="A camera's number, an RTSP or HTTP address, or a file.")],
     region: o.Region = None,
+    device: o.Device = "auto",
 ) -> None:
     """Print a line of JSON for each action, soon after it ends."""
-    for action in hs.watch(model, source, region=region):
+    for action in hs.watch(hs.load(model, device=device), source, region=region):
         print(json.dumps(action), flush=True)
 
 

@@ -30,7 +30,8 @@ Seeds = Annotated[int, Option(help="How many times to train each.")]
 Holdout = Annotated[float, Option(metavar="SHARE", help="The share held out to calibrate scores; 0 for none.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Keep each subject or site on one side of every split.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A method's setting.")]
-Device = Annotated[str, Option(help="Where the network runs: auto, cpu or cuda.")]
+Device = Annotated[str, Option(help="Where appearance and the network run: auto, cpu or cuda.")]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over this Ray cluster.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 INPUTS = {

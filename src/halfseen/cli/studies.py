@@ -45,18 +45,12 @@ def compare(
     group: o.Group = None,
     also: Annotated[list[Path] | None, Option(metavar="DIR", help="The test recordings in another condition.")] = None,
     device: o.Device = "auto",
+    ray: o.Ray = None,
     **inputs: Any,
 ) -> None:
     """Train several methods on the same inputs, and compare accuracy and cost."""
-    inputs |= {
-        "methods": methods,
-        "seeds": seeds,
-        "epochs": epochs,
-        "holdout": holdout,
-        "group": group,
-        "device": device,
-    }
-    hs.compare(train, test, output=output, also=also or (), **inputs)
+    inputs |= {"methods": methods, "seeds": seeds, "epochs": epochs, "holdout": holdout, "group": group}
+    hs.compare(train, test, output=output, also=also or (), device=device, ray=ray, **inputs)
     _print_study(output / "compare.md")
 
 

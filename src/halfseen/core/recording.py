@@ -1,16 +1,19 @@
 """What is known of one recording: its appearance features, its poses, or both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from halfseen.core.blocks import blocks, by_blocks, joined
 from halfseen.core.errors import InputError
 from halfseen.core.skeleton import Skeleton
 from halfseen.core.timeline import Timeline
 
 FLICKER_S = 0.4
+SEEN_CONFIDENCE = 0.3  # a person is seen while the mean confidence of their joints reaches this
 
 
 @dataclass(frozen=True)
@@ -49,24 +52,27 @@ class Poses:
     def on(self, timeline: Timeline, steps: int) -> "Poses":
         """These poses on another clock. Joints are pooled by confidence, so an unseen one pulls nothing to zero."""
         confidence = timeline.pool(self.confidence, self.timeline, steps)
-        weighted = timeline.pool(self.keypoints * self.confidence[..., None], self.timeline, steps)
-        return Poses(weighted / np.maximum(confidence, 1e-9)[..., None], confidence, timeline, self.skeleton)
+        weighted = by_blocks(lambda points, trust: points * trust[..., None], self.keypoints, self.confidence)
+        weighted = timeline.pool(weighted, self.timeline, steps)
+        keypoints = by_blocks(lambda points, trust: points / np.maximum(trust, 1e-9)[..., None], weighted, confidence)
+        return Poses(keypoints, confidence, timeline, self.skeleton)
 
     def keeping(self, seen: np.ndarray) -> "Poses":
         """Hide the joints where `seen`, which broadcasts against confidence, is false."""
-        confidence = self.confidence * seen
-        return replace(self, keypoints=self.keypoints * (confidence > 0)[..., None], confidence=confidence)
+        confidence = by_blocks(np.multiply, self.confidence, np.broadcast_to(seen, self.confidence.shape))
+        return replace(self, keypoints=by_blocks(zero_where_unseen, self.keypoints, confidence), confidence=confidence)
 
     def as_layout(self, skeleton: Skeleton) -> "Poses":
         """By joint name. A joint that this layout has nothing for is unseen."""
         if skeleton == self.skeleton:
             return self
-        keypoints = np.zeros((*self.confidence.shape[:2], len(skeleton.joints), self.keypoints.shape[-1]), np.float32)
-        confidence = np.zeros(keypoints.shape[:3], np.float32)
-        for joint, sources in enumerate(skeleton.sources_in(self.skeleton)):
-            if sources:
-                confidence[:, :, joint] = self.confidence[:, :, sources].min(2)
-                keypoints[:, :, joint] = self.keypoints[:, :, sources].mean(2) * (confidence[:, :, joint, None] > 0)
+        sources = skeleton.sources_in(self.skeleton)
+
+        def moved(combine: Callable[..., np.ndarray], x: np.ndarray) -> np.ndarray:
+            return np.stack([combine(x[:, :, own], 2) if own else np.zeros_like(x[:, :, 0]) for own in sources], 2)
+
+        confidence = by_blocks(partial(moved, np.min), self.confidence)
+        keypoints = by_blocks(lambda x, trust: zero_where_unseen(moved(np.mean, x), trust), self.keypoints, confidence)
         return Poses(keypoints, confidence, self.timeline, skeleton)
 
     def trimmed(self, most_people: int) -> "Poses":
@@ -76,17 +82,33 @@ class Poses:
         rows: Any = np.ix_(self.confidence[:, people].any((1, 2)), people)
         return replace(self, keypoints=self.keypoints[rows], confidence=self.confidence[rows])
 
+    def presence(self) -> np.ndarray:
+        """Frames x people: the mean confidence of their joints."""
+        return by_blocks(lambda trust: trust.mean(2), self.confidence)
+
     def clarity(self) -> np.ndarray:
-        """For each frame, the mean confidence of whoever is seen best. A joint that only flickers counts as seen."""
+        """For each frame, the presence of whoever is seen best. A joint that only flickers counts as seen."""
         reach = round(self.timeline.to_steps(FLICKER_S))
-        padded = np.pad(self.confidence, ((reach, reach), (0, 0), (0, 0)))
-        shifted = (padded[tap : tap + len(self.confidence)] for tap in range(2 * reach + 1))
-        return np.asarray(reduce(np.maximum, shifted).mean(2).max(1))
+
+        def of(rows: slice) -> np.ndarray:
+            near = self.confidence[np.arange(rows.start - reach, rows.stop + reach).clip(0, len(self.confidence) - 1)]
+            shifted = (near[tap : tap + rows.stop - rows.start] for tap in range(2 * reach + 1))
+            return np.asarray(reduce(np.maximum, shifted).mean(2).max(1))
+
+        return joined(map(of, blocks(self.confidence)))
 
     def centres(self) -> np.ndarray:
         """Frames x people x coordinates; NaN where the person is not seen."""
-        total = self.confidence.sum(2)[..., None]
-        return (self.keypoints * self.confidence[..., None]).sum(2) / np.where(total > 0, total, np.nan)
+
+        def of(keypoints: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+            total = confidence.sum(2)[..., None]
+            return (keypoints * confidence[..., None]).sum(2) / np.where(total > 0, total, np.nan)
+
+        return by_blocks(of, self.keypoints, self.confidence)
+
+
+def zero_where_unseen(keypoints: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    return np.where(confidence[..., None] > 0, keypoints, 0).astype(np.float32)
 
 
 class DepthDescriptors(NamedTuple):
@@ -108,15 +130,13 @@ class Recording:
         assert self.poses
         people = max(poses.confidence.shape[1], self.poses.confidence.shape[1])
 
-        def joined(old: np.ndarray, new: np.ndarray, width: int) -> np.ndarray:
-            parts = old[:first], new, old[first + len(new) :]
-            return np.concatenate(
-                [np.pad(x, [(0, 0), (0, width - x.shape[1])] + [(0, 0)] * (x.ndim - 2)) for x in parts]
-            )
+        def spliced(old: np.ndarray, new: np.ndarray, width: int) -> np.ndarray:
+            parts = (part[rows] for part in (old[:first], new, old[first + len(new) :]) for rows in blocks(part))
+            return joined(np.pad(x, [(0, 0), (0, width - x.shape[1])] + [(0, 0)] * (x.ndim - 2)) for x in parts)
 
-        keypoints = joined(self.poses.keypoints, poses.keypoints, people)
-        poses = replace(poses, keypoints=keypoints, confidence=joined(self.poses.confidence, poses.confidence, people))
+        keypoints = spliced(self.poses.keypoints, poses.keypoints, people)
+        poses = replace(poses, keypoints=keypoints, confidence=spliced(self.poses.confidence, poses.confidence, people))
         if features and self.features:
-            values = joined(self.features.values, features.values, features.values.shape[1])
+            values = spliced(self.features.values, features.values, features.values.shape[1])
             features = replace(features, values=values, clarity=poses.clarity())
         return replace(self, poses=poses, features=features)

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from halfseen.core.blocks import blocks, joined
+
 Time = TypeVar("Time", float, np.ndarray)
 
 
@@ -32,12 +34,16 @@ class Timeline:
         if source == self and len(values) >= steps:
             return values[:steps]
         half_width = max(source.rate_hz / self.rate_hz, 1) / 2
-        centres = source.to_steps(self.to_seconds(np.arange(steps)))
-        first = np.floor(centres - half_width + 0.5).astype(int)
-        pooled = np.zeros((steps, *values.shape[1:]), np.float32)
-        for tap in range(math.ceil(2 * half_width) + 1):
-            rows = first + tap
-            covered = np.minimum(rows + 0.5, centres + half_width) - np.maximum(rows - 0.5, centres - half_width)
-            weights = (covered.clip(0) / (2 * half_width)).astype(np.float32)
-            pooled += values[rows.clip(0, len(values) - 1)] * weights.reshape(-1, *[1] * (values.ndim - 1))
-        return pooled
+
+        def pooled(steps: slice) -> np.ndarray:
+            centres = source.to_steps(self.to_seconds(np.arange(steps.start, steps.stop)))
+            first = np.floor(centres - half_width + 0.5).astype(int)
+            total = np.zeros((len(centres), *values.shape[1:]), np.float32)
+            for tap in range(math.ceil(2 * half_width) + 1):
+                rows = first + tap
+                covered = np.minimum(rows + 0.5, centres + half_width) - np.maximum(rows - 0.5, centres - half_width)
+                weights = (covered.clip(0) / (2 * half_width)).astype(np.float32)
+                total += values[rows.clip(0, len(values) - 1)] * weights.reshape(-1, *[1] * (values.ndim - 1))
+            return total
+
+        return joined(map(pooled, blocks(values, count=steps)))

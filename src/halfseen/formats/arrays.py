@@ -1,14 +1,22 @@
 """Named arrays in NumPy, HDF5, safetensors or MATLAB files. Nothing is ever unpickled."""
 
-from collections.abc import Callable, Iterator
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
+from numpy.lib.npyio import NpzFile
+from numpy.typing import ArrayLike
 
 from halfseen.core import limits
+from halfseen.core.atomic import written_whole
+from halfseen.core.blocks import IN_MEMORY_BYTES, blocks, joined
 from halfseen.core.errors import InputError
 from halfseen.formats.reading import check_unpacked, reading
 
@@ -40,25 +48,49 @@ def opened(path: Path, wanted: str) -> Iterator[dict[str, Stored]]:
         yield arrays
 
 
+def write_npy(file: IO[bytes], values: np.ndarray) -> None:
+    header = {"descr": npy.dtype_to_descr(values.dtype), "fortran_order": False, "shape": values.shape}
+    npy.write_array_header_1_0(file, header)
+    for block in (values[rows] for rows in blocks(values)) if values.ndim else [values]:
+        file.write(block.tobytes())
+
+
+def write_npz(path: Path, arrays: Mapping[str, ArrayLike]) -> None:
+    with written_whole(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                write_npy(member, np.asarray(values))
+
+
+def read_member(file: NpzFile, name: str) -> np.ndarray:
+    """A large one is unpacked to a temporary file, not into memory."""
+    assert file.zip
+    if file.zip.getinfo(f"{name}.npy").file_size <= IN_MEMORY_BYTES:
+        return file[name]
+    with tempfile.TemporaryFile() as copy, file.zip.open(f"{name}.npy") as member:
+        shape, is_fortran, kind = _header(member)
+        if kind.hasobject:
+            raise TypeError(kind)
+        shutil.copyfileobj(member, copy)
+        return np.asarray(np.memmap(copy, kind, "r", shape=shape, order="F" if is_fortran else "C"))
+
+
+def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    return (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
+
+
 @contextmanager
 def _npy(path: Path) -> Iterator[dict[str, Stored]]:
     values = np.load(path, mmap_mode="r")
-    yield {"": Stored(values.shape, lambda: np.asarray(values) if values.nbytes > 2**24 else np.array(values))}
+    yield {"": Stored(values.shape, lambda: np.array(values, copy=values.nbytes <= IN_MEMORY_BYTES))}
 
 
 @contextmanager
 def _npz(path: Path) -> Iterator[dict[str, Stored]]:
     check_unpacked(path, limits.ARRAY_BYTES)
     with np.load(path) as file:
-
-        def shape(name: str) -> tuple[int, ...]:
-            with file.zip.open(f"{name}.npy") as member:
-                short = np.lib.format.read_magic(member) == (1, 0)
-                return (np.lib.format.read_array_header_1_0 if short else np.lib.format.read_array_header_2_0)(member)[
-                    0
-                ]
-
-        yield {name: Stored(shape(name), partial(file.get, name)) for name in file}
+        shapes = {name: _header(file.zip.open(f"{name}.npy"))[0] for name in file}
+        yield {name: Stored(shape, partial(read_member, file, name)) for name, shape in shapes.items()}
 
 
 @contextmanager
@@ -67,10 +99,13 @@ def _hdf5(path: Path) -> Iterator[dict[str, Stored]]:
 
     arrays = {}
 
+    def copied(item: Any) -> np.ndarray:
+        return joined(item[rows] for rows in blocks(item)) if item.dtype.kind in "fiub" else item[:]
+
     def note(name: str, item: Any) -> None:
         if isinstance(item, h5py.Dataset) and item.shape:
             turned = path.suffix.lower() == ".mat"  # MATLAB stores its axes in reverse
-            arrays[name] = Stored(item.shape[:: -1 if turned else 1], lambda: item[:].T if turned else item[:])
+            arrays[name] = Stored(item.shape[:: -1 if turned else 1], lambda: item[:].T if turned else copied(item))
 
     with h5py.File(path) as file:
         file.visititems(note)

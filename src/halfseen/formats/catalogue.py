@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from halfseen.core.blocks import blocks, joined
 from halfseen.core.errors import DamagedError, InputError
 from halfseen.core.recording import Features, Poses
 from halfseen.core.timeline import Timeline
@@ -42,6 +43,10 @@ class Catalogue:
             self.fps, {name: (*whole[:-1], name.split("/")[-1]) for name, whole in known.items()}, self._frames
         )
 
+    @cached_property
+    def _probed(self) -> dict[str, Video]:
+        return {}
+
     def file(self, name: str, kind: str) -> Found | None:
         found = [one.found for one in self.recordings.get(name, {}).get(kind, [])]
         if len({(one.path.resolve(), one.array) for one in found}) > 1:
@@ -52,7 +57,9 @@ class Catalogue:
         return {name: kinds["video"][0].found.path for name, kinds in self.recordings.items() if "video" in kinds}
 
     def video(self, name: str) -> Video | None:
-        return probe(found.path, self.fps) if (found := self.file(name, "video")) else None
+        if name not in self._probed and (found := self.file(name, "video")):
+            self._probed[name] = probe(found.path, self.fps)
+        return self._probed.get(name)
 
     def own_features(self, name: str) -> Features | None:
         found = self.file(name, "features")
@@ -74,8 +81,10 @@ class Catalogue:
             steady_s = poses.timeline.to_seconds(np.arange(poses.timeline.count(video.times_s[len(frames)])))
             frames = np.rint(np.interp(steady_s, video.times_s[: len(frames)], frames)).astype(int)
         kept = frames.clip(max=len(poses.confidence) - 1)
-        poses = replace(poses, keypoints=poses.keypoints[kept], confidence=poses.confidence[kept])
-        return poses.keeping((frames == kept)[:, None, None])
+        keypoints, confidence = (
+            joined(x[kept[rows]] for rows in blocks(x, count=len(kept))) for x in (poses.keypoints, poses.confidence)
+        )
+        return replace(poses, keypoints=keypoints, confidence=confidence).keeping((frames == kept)[:, None, None])
 
     def _frames(self, name: str) -> np.ndarray | None:
         try:

@@ -6,6 +6,7 @@ import numpy as np
 
 from halfseen.core import limits
 from halfseen.core.atomic import written_whole
+from halfseen.core.blocks import blocks, by_blocks, release
 from halfseen.core.errors import DamagedError, InputError
 from halfseen.core.recording import Features
 from halfseen.core.timeline import Timeline
@@ -36,10 +37,12 @@ def read_features(path: Path, timeline: Timeline, name: str | None = None, extra
         if not values.size:
             raise DamagedError("the array is empty; extract these features again")
         limits.CHANNELS.check(values.shape[1])
-        if not (finite := np.isfinite(values).all(1)).all():
+        if not (finite := by_blocks(lambda block: np.isfinite(block).all(1), values)).all():
             raise InputError(f"step {finite.argmin()} holds NaN or infinity; extract these features again")
-        if not extractor and len(values) >= FEWEST_TO_JUDGE and (values.min(0) == values.max(0)).all():
+        varies = any((values[rows] != values[0]).any() for rows in blocks(values))
+        if not extractor and len(values) >= FEWEST_TO_JUDGE and not varies:
             raise InputError("the features are constant, the same at every step; extract them again")
+        release(values)
         return Features(values, timeline, extractor)
 
 
@@ -47,8 +50,8 @@ def write_features(features: Features, path: Path) -> None:
     if features.extractor:
         with written_whole(path.with_suffix(EXTRACTOR_SUFFIX)) as draft:
             draft.write_text(features.extractor, "utf-8")
-    with written_whole(path) as draft:
-        np.save(draft, features.values)
+    with written_whole(path) as draft, draft.open("wb") as file:
+        arrays.write_npy(file, features.values)
 
 
 def _candidates(stored: dict[str, arrays.Stored]) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import av
@@ -18,6 +19,8 @@ from halfseen.core.timeline import Timeline
 from halfseen.formats.reading import numbered_pictures
 
 MISSING_END_S = 1.0  # a file that is this much shorter than its header says was cut off
+TIE_S = 1e-3  # a step this near to halfway between two frames takes the earlier
+MOST_PLAYBACK_FPS = 30
 BROWSERS_PLAY = {(".mp4", "h264"), (".m4v", "h264"), (".webm", "vp8"), (".webm", "vp9")}
 EIGHT_BIT_420 = ("yuv420p", "yuvj420p")
 # An absolute path is never taken for a URL, and the whitelist stops a playlist from naming one.
@@ -34,6 +37,7 @@ class Video:
     first_frame_s: float  # on the file's own clock
     plays_in_browser: bool = False  # as it is, and with the times that we give it
     created: datetime | None = None  # as the file states it
+    may_skip: bool = False  # whether a frame that no other refers to can safely be left undecoded
 
     @property
     def duration_s(self) -> float:
@@ -51,29 +55,49 @@ class Video:
     def files(self) -> list[Path]:
         return [self.path]
 
-    def pictures(self, timeline: Timeline, steps: range, scale: float = 1) -> Iterator[np.ndarray]:
-        """The RGB frame nearest to each step, at `scale` times the shown size. Other frames are never converted."""
+    def steps(self, timeline: Timeline) -> range:
+        return range(max(1, timeline.count(self.duration_s)))
+
+    @property
+    def playback(self) -> Timeline:
+        """A steady clock for a copy that people will watch."""
+        return Timeline(min(max(round(self.fps), 1), MOST_PLAYBACK_FPS))
+
+    def pictures(self, timeline: Timeline, steps: range, scale: float = 1, threads: int = 0) -> Iterator[np.ndarray]:
+        """The RGB frame nearest to each step, at `scale` times the shown size. Other frames are never converted.
+
+        With 0 `threads`, FFmpeg chooses how many.
+        """
         width, height = max(2, round(self.width * scale)), max(2, round(self.height * scale))
         if self.quarter_turns % 2:
             width, height = height, width
         converter = VideoReformatter()
-        for frame in _with_contrast(self._nearest_frames(timeline, steps)):
-            picture = converter.reformat(frame, width, height, "rgb24", interpolation="AREA").to_ndarray()
-            yield np.ascontiguousarray(np.rot90(picture, self.quarter_turns))
+        for frame in _with_contrast(self._nearest_frames(timeline, steps, threads)):
+            picture = converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=threads)
+            yield np.ascontiguousarray(np.rot90(picture.to_ndarray(), self.quarter_turns))
 
-    def _nearest_frames(self, timeline: Timeline, steps: range) -> Iterator[av.VideoFrame]:
-        frames = self._timed_frames()
+    def _nearest_frames(self, timeline: Timeline, steps: range, threads: int) -> Iterator[av.VideoFrame]:
+        frames = self._timed_frames(timeline.to_seconds(np.asarray(steps)) - TIE_S, threads)
         (shown_s, shown), upcoming = next(frames), next(frames, None)
         for step in steps:
-            while upcoming and (shown_s + upcoming[0]) / 2 < timeline.to_seconds(step) - 1e-3:
+            while upcoming and (shown_s + upcoming[0]) / 2 < timeline.to_seconds(step) - TIE_S:
                 (shown_s, shown), upcoming = upcoming, next(frames, None)
             yield shown
 
-    def _timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
+    def _timed_frames(self, wanted_s: np.ndarray, threads: int) -> Iterator[tuple[float, av.VideoFrame]]:
+        """At least the frames that are nearest to `wanted_s`."""
+        is_wanted = np.zeros(self.frames + 1, bool)
+        is_wanted[((self.times_s[:-2] + self.times_s[1:-1]) / 2).searchsorted(wanted_s)] = True
         with _opened(self.path) as container:
-            container.streams.video[0].thread_type = "AUTO"
-            for index, frame in enumerate(container.decode(video=0)):
-                yield (index / self.fps if frame.pts is None else frame.time - self.first_frame_s), frame
+            stream, indices = container.streams.video[0], count()
+            stream.thread_type, stream.thread_count = "AUTO", threads
+            for packet in container.demux(stream):
+                if self.may_skip and packet.pts is not None:
+                    time_s = packet.pts * float(packet.time_base) - self.first_frame_s
+                    wanted = is_wanted[self.times_s[:-1].searchsorted(time_s - 1e-6)]
+                    stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
+                for frame, index in zip(stream.decode(packet), indices, strict=False):
+                    yield (index / self.fps if frame.pts is None else frame.time - self.first_frame_s), frame
 
 
 @dataclass(frozen=True)
@@ -84,7 +108,7 @@ class FrameFolder(Video):
     def files(self) -> list[Path]:
         return numbered_pictures(self.path)
 
-    def _nearest_frames(self, timeline: Timeline, steps: range) -> Iterator[av.VideoFrame]:
+    def _nearest_frames(self, timeline: Timeline, steps: range, threads: int) -> Iterator[av.VideoFrame]:
         files = self.files
         for step in steps:
             yield picture_file(files[min(int(timeline.to_seconds(step) * self.fps + 0.49), len(files) - 1)])
@@ -107,10 +131,13 @@ def probe(path: Path, fps: float | None = None) -> Video:
         width, height = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
         turns, created = round(first.rotation / 90) % 4, _created(container)
         usual = (path.suffix.lower(), stream.codec_context.name) in BROWSERS_PLAY and first.format.name in EIGHT_BIT_420
+        is_plain_h264 = stream.codec_context.name == "h264" and not first.interlaced_frame
         plays = usual and abs(first_s) < 0.02 and width == first.width
     with _opened(path) as container:
-        packets = [(p.pts, p.duration) for p in container.demux(video=0) if p.size and not p.is_discard]
-    ticks = np.array(packets, float).reshape(-1, 2)
+        packets = ((p.pts, p.duration) for p in container.demux(video=0) if p.size and not p.is_discard)
+        ticks = np.fromiter(packets, (float, 2))
+    # Packets out of order show that their times are the frames' own. In HEVC, a higher layer may need any frame.
+    may_skip = is_plain_h264 and bool((np.diff(ticks[:, 0]) < 0).any()) and not np.isnan(ticks[:, 0]).any()
     ticks = ticks[np.argsort(ticks[:, 0])]
     times_s = ticks[:, 0] * tick_s - first_s
     times_s = np.r_[times_s[times_s > -1e-6], times_s[-1:] + (np.nan_to_num(ticks[-1:, 1]).sum() * tick_s or 1 / fps)]
@@ -122,7 +149,7 @@ def probe(path: Path, fps: float | None = None) -> Video:
     limits.PICTURE_PIXELS.check(width * height, path)
     if turns % 2:
         width, height = height, width
-    return Video(path, times_s, width, height, turns, first_s, plays, created)
+    return Video(path, times_s, width, height, turns, first_s, plays, created, may_skip)
 
 
 def _created(container: InputContainer) -> datetime | None:

@@ -10,9 +10,9 @@ from safetensors.torch import load as load_tensors
 from halfseen.formats.finding import Place
 from halfseen.formats.model_card import CARD, ClipCard, read_card, read_weights
 from halfseen.formats.reading import reading
+from halfseen.hardware import device_named
 from halfseen.learn.detection.model import DetectionModel
 from halfseen.learn.model import Model
-from halfseen.nn.loop import device_named
 
 
 def load(folder: Place, *, device: str = "auto") -> Model[Any, Any]:

@@ -1,19 +1,23 @@
 """What every trained model does: take inputs like those it learned from, predict, and be saved."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-from typing import Generic, Self, TypeVar, Unpack
+from typing import ClassVar, Generic, Self, TypeVar, Unpack
 
 import pandas as pd
 from safetensors.torch import save
 from torch import nn
 
+from halfseen.cluster import spread
 from halfseen.core.errors import InputError, Problems, warn
 from halfseen.core.recording import Recording
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import Labels, TableSource, read_names
 from halfseen.formats.model_card import Card, write_model
+from halfseen.hardware import Hardware
 from halfseen.learn.signature import Signature
 from halfseen.nn.detector import Shape
 from halfseen.perceive import identity
@@ -30,18 +34,35 @@ class Model(Generic[OwnCard, Network]):
     card: OwnCard
     network: Network = field(repr=False)
 
+    AT_ONCE: ClassVar[int] = 1  # recordings
+
+    @property
+    def device(self) -> str:
+        return str(next(iter(self.network.state_dict().values())).device.type)
+
+    @property
+    def extractor(self) -> identity.Extractor:
+        return identity.EXTRACTORS.get(self.card.extractor or "", identity.extractor_for(self.card.task == "clips"))
+
     def predict(
         self,
         videos: Places = None,
         *,
         only: TableSource | None = None,
         all: bool = False,
+        ray: str | None = None,
         **inputs: Unpack[InputOptions],
     ) -> pd.DataFrame:
         """What a person would accept: actions in order of time, or each clip's class. `all` gives every candidate."""
         given = self.inputs(Inputs(videos, **inputs))
         sources = self.sources(given, None if only is None else read_names(only, given.context))
-        return self.results(tracked("Predicting", self.recordings(sources), len(sources)), all)
+        seen = tracked("Predicting", self.recordings(sources, ray), len(sources))
+        if not ray:
+            return self.results(seen, all)
+        portable = replace(self, network=copy.deepcopy(self.network).cpu())
+        groups: Iterator[list[Recording]] = iter(lambda: [*islice(seen, self.AT_ONCE)], [])
+        tables = dict(spread(ray, lambda group: portable.results(iter(group), all), groups))
+        return pd.concat([tables[number] for number in sorted(tables)], ignore_index=True)
 
     def results(self, seen: Iterator[Recording], all: bool = False) -> pd.DataFrame:
         raise NotImplementedError
@@ -58,9 +79,7 @@ class Model(Generic[OwnCard, Network]):
         return replace(self, card=self.card.model_copy(update=changes))
 
     def inputs(self, inputs: Inputs) -> Inputs:
-        """With the model's own extractor and, unless they have one, its region."""
-        if (extractor := identity.EXTRACTORS.get(self.card.extractor or "", inputs.extractor)) != inputs.extractor:
-            inputs = replace(inputs, extractor=extractor)
+        """With the model's region, unless they have one."""
         usable = inputs.videos is not None or inputs.pose is not None
         return (
             replace(inputs, region=self.card.region)
@@ -71,7 +90,7 @@ class Model(Generic[OwnCard, Network]):
     def sources(self, inputs: Inputs, only: Labels | None = None, problems: Problems | None = None) -> list[Source]:
         """The recordings in `inputs`, checked against what this model learned from."""
         problems, card = Problems() if problems is None else problems, self.card
-        sources, partial = self.inputs(inputs).sources(problems, only), []
+        sources, partial = self.inputs(inputs).sources(problems, only, self.extractor), []
         signature = Signature(card.rgb_channels, card.extractor, card.skeleton, card.coordinates)
         for source in sources:
             signature.check(source, "the model learned from", problems)
@@ -90,8 +109,8 @@ class Model(Generic[OwnCard, Network]):
             warn(partial[0] + f" So it is with {len(partial) - 1} more." * (len(partial) > 1))
         return sources
 
-    def recordings(self, sources: list[Source]) -> Iterator[Recording]:
-        return recordings(sources, self.card.streams, self.card.skeleton)
+    def recordings(self, sources: list[Source], ray: str | None = None) -> Iterator[Recording]:
+        return recordings(sources, self.card.streams, self.card.skeleton, Hardware(self.device, ray))
 
 
 def shape_of(card: Card) -> Shape:

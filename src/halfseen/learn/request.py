@@ -121,5 +121,5 @@ def held_out_groups(
 
 
 def usual_people(every: Iterable[Poses | None]) -> int:
-    counts = np.concatenate([[1], *(poses.confidence.any(2).sum(1) for poses in every if poses)])
+    counts = np.concatenate([[1], *((poses.presence() > 0).sum(1) for poses in every if poses)])
     return max(1, int(np.quantile(counts, 1 - COMPANY_SHARE)))

@@ -1,7 +1,6 @@
 """`train`: from labels and inputs to a model, of whichever task the labels ask for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, Unpack
 
@@ -12,13 +11,14 @@ from halfseen.core.errors import InputError, Problems
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.model_card import Card
+from halfseen.hardware import device_named
 from halfseen.learn.detection.train import plan_detection
 from halfseen.learn.loading import loaded
 from halfseen.learn.model import Model
 from halfseen.learn.request import Lesson, Request
 from halfseen.nn.checkpoint import Checkpoint
-from halfseen.nn.loop import Course, device_named
-from halfseen.perceive.identity import FOR_CLIPS
+from halfseen.nn.loop import Course
+from halfseen.perceive.identity import extractor_for
 from halfseen.perceive.inputs import InputOptions, Inputs
 
 AnyModel = Model[Any, Any]
@@ -60,9 +60,7 @@ def train(
 
 def lesson_of(table: TableSource, inputs: Inputs, problems: Problems, subset: str | None = None) -> Lesson:
     labels = inputs.labels(table, problems, subset)
-    if labels.is_clips:
-        inputs = replace(inputs, extractor=FOR_CLIPS)
-    if not (sources := inputs.sources(problems, labels)):
+    if not (sources := inputs.sources(problems, labels, extractor_for(labels.is_clips))):
         problems.raise_any()
         raise InputError(f"{labels.source}: no action is labelled; add at least one")
     return Lesson(labels if problems else labels.of(source.given.name for source in sources), sources)
@@ -83,7 +81,7 @@ def key_of(planned: Plan, init: AnyModel | None = None) -> Path:
 
 
 def carry_out(planned: Plan, device: str = "auto", init: AnyModel | None = None) -> AnyModel:
-    hardware, checkpoint = device_named(device), Checkpoint(key_of(planned, init))
+    hardware, checkpoint = torch.device(device_named(device)), Checkpoint(key_of(planned, init))
     with torch.random.fork_rng([hardware] if hardware.type == "cuda" else []):
         torch.manual_seed(planned.card.seed)
         course = Course(np.random.default_rng(planned.card.seed), planned.request.epochs, checkpoint)

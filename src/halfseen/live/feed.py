@@ -34,7 +34,7 @@ def pictures(source: str) -> Iterator[np.ndarray | None]:
     if not Path(source).is_file():
         raise InputError(f"{without_secrets(source)}: not a file, a camera's number, or an RTSP or HTTP address")
     video = probe(Path(source))
-    return video.pictures(TIMELINE, range(max(1, TIMELINE.count(video.duration_s))))
+    return video.pictures(TIMELINE, video.steps(TIMELINE))
 
 
 def without_secrets(source: str) -> str:

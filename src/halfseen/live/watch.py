@@ -54,7 +54,7 @@ def actions_in(
     every = max(2, model.network.reach_steps // 72)  # steps between passes; the papers' networks take long
     pose_model()
     with ThreadPoolExecutor(1) as pool:
-        appearance = Appearance(FOR_FILMS, pool) if "rgb" in model.card.streams else None
+        appearance = Appearance(FOR_FILMS, pool, model.device) if "rgb" in model.card.streams else None
         for step, picture in enumerate(chain(feed, [ENDED])):
             if isinstance(picture, np.ndarray):
                 if not viewer or viewer.size != picture.shape[1::-1]:
@@ -65,7 +65,7 @@ def actions_in(
                 window.add(None)
             if picture is ENDED or (step % every == 0 and picture is not None):
                 if appearance:
-                    window.add_features(appearance.take().values)
+                    window.add_features(appearance.take())
                 yield from window.finished(everything=picture is ENDED)
 
 

@@ -9,7 +9,7 @@ from halfseen.core.errors import InputError
 from halfseen.methods.depth_cca import DepthCCA, DepthCCASettings
 from halfseen.methods.halfseen.clips import HalfseenClips
 from halfseen.methods.late_fusion import LateFusion, LateFusionSettings
-from halfseen.methods.roc_gcn import RocGcn, RocGcnSettings
+from halfseen.methods.roc_gcn import STREAM_WEIGHTS, RocGcn, RocGcnSettings
 from halfseen.methods.settings import Settings
 from halfseen.nn.classifier import Classifier
 from halfseen.nn.detector import Shape
@@ -21,13 +21,14 @@ class Method:
     streams: tuple[tuple[str, ...], ...]  # the combinations it can take, best first
     settings_type: type[Settings]
     holds_out: bool = True
+    skeleton_streams: tuple[str, ...] = ()  # its own ways to read poses, which --streams may name too
 
 
 ANY = tuple(option for size in (3, 2, 1) for option in combinations(("rgb", "pose", "depth"), size))
 CLASSIFIERS = {
     "halfseen": Method(lambda shape, _: HalfseenClips(shape), ANY, Settings),
     "late-fusion": Method(LateFusion, (("rgb", "pose"), ("rgb",), ("pose",)), LateFusionSettings),
-    "roc-gcn": Method(RocGcn, (("pose",),), RocGcnSettings, holds_out=False),
+    "roc-gcn": Method(RocGcn, (("pose",),), RocGcnSettings, holds_out=False, skeleton_streams=(*STREAM_WEIGHTS,)),
     "depth-cca": Method(DepthCCA, (("depth",),), DepthCCASettings, holds_out=False),
 }
 

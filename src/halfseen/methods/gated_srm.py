@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from halfseen.methods.actionformer import ActionFormer
 from halfseen.nn.batch import Batch
-from halfseen.nn.detector import Shape
+from halfseen.nn.detector import Detector, Shape
 from halfseen.nn.layers import Conv, MaskedBatchNorm
 from halfseen.nn.pyramid import WIDTH
 
@@ -20,6 +20,8 @@ class GatedSRM(ActionFormer):
         super().__init__(shape, shape.rgb_channels + (0 if gated else WIDTH))
         self.skeleton_conv, self.skeleton_norm = Conv(shape.pose_channels, WIDTH), MaskedBatchNorm(WIDTH)
         self.refinement = Refinement() if refined else None
+        if refined:  # it attends to all of a window, so that stays as long as in training
+            self.window_steps = Detector.window_steps
         self.gate = Gate(shape.rgb_channels, gate_sees_confidence) if gated else None
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:

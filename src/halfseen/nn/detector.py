@@ -33,6 +33,8 @@ class Shape:
 class Detector(nn.Module):
     soft_nms_sigma = 0.5
     needs_rgb = True  # whether a model that learned from RGB is lost without it
+    bf16 = False  # whether its matrices are large enough to gain from it
+    window_steps = 2304  # the most that it takes of a long recording at once
     reach_steps: int  # context to give each side of a window, a multiple of its coarsest stride
 
     def __init__(self, shape: Shape) -> None:
@@ -65,6 +67,6 @@ class Detector(nn.Module):
     def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
         raise NotImplementedError
 
-    def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:
-        """Actions, before suppression, from one recording's points x classes scores and their spans."""
+    def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
+        """Actions, before suppression, from a window's points x classes scores and spans. Only some points propose."""
         raise NotImplementedError

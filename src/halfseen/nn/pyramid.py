@@ -22,7 +22,7 @@ BEST_PER_STEP = 2000 * LEVELS / 2304  # the published 2000 a level, for each 230
 class PyramidDetector(Detector):
     """Subclasses supply `pyramid`, and two towers that map levels and their masks to levels."""
 
-    reach_steps = 576
+    bf16, reach_steps = True, 576
 
     def __init__(self, shape: Shape, class_tower: nn.Module, offset_tower: nn.Module) -> None:
         super().__init__(shape)
@@ -66,7 +66,8 @@ class PyramidDetector(Detector):
         naming = focal(output.logits[output.mask], classes[output.mask]).sum()
         return (naming + distance_iou(output.offsets[positive][:, 0], offsets[positive]).sum()) / self.normaliser
 
-    def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:
+    def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
+        scores, spans = scores[proposing], spans[proposing]
         points, classes = np.nonzero((scores > LEAST_SCORE) & (np.diff(spans)[..., 0] > SHORTEST_STEPS))
         best = np.argsort(-scores[points, classes], kind="stable")[: round(BEST_PER_STEP * max(len(scores) / 2, 2304))]
         return Candidates(spans[points[best], 0], classes[best], scores[points[best], classes[best]])

@@ -5,32 +5,39 @@ every step: a still-image network cannot tell a swipe to the left from one to th
 """
 
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from functools import cache
 
 import cv2
 import numpy as np
 
-from halfseen.core.recording import Features
 from halfseen.perceive.blazepose import Square
-from halfseen.perceive.dinov2 import PATCH_PX, dinov2
-from halfseen.perceive.identity import LOOK_CHANNELS, MOTION_CELLS, TIMELINE, Extractor
+from halfseen.perceive.dinov2 import PATCH_PX, PATCHES, on_processor
+from halfseen.perceive.identity import LOOK_CHANNELS, MOTION_CELLS, Extractor
 from halfseen.perceive.view import View
 
-PATCHES, BODY_PATCHES = 16, np.s_[3:13, 5:11]
+BODY_PATCHES = np.s_[3:13, 5:11]
 HAND_SPREAD_PATCHES = 1.0
 FLOW_PX, GREY_LEVELS = 84, 32
 BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
-MOST_WAITING, BLOCK_STEPS = 8, 2048
+MOST_WAITING = 8
 
-backbone = cache(lambda: dinov2(PATCHES))
+
+@cache
+def backbone(extractor: Extractor, device: str) -> Callable[[np.ndarray], list[np.ndarray]]:
+    if device == "cpu":
+        return on_processor.compiled(extractor.tokens > 1)
+    from halfseen.perceive.dinov2.on_gpu import Recorded
+
+    return Recorded(extractor.tokens > 1)
 
 
 class Appearance:
     """Gathers one film's features. DINOv2 runs on `pool`, while the caller goes on decoding and tracking."""
 
-    def __init__(self, extractor: Extractor, pool: Executor) -> None:
-        self._extractor, self._pool, self._backbone = extractor, pool, backbone()
+    def __init__(self, extractor: Extractor, pool: Executor, device: str) -> None:
+        self._extractor, self._pool, self._backbone = extractor, pool, backbone(extractor, device)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
         self._view = View()
@@ -38,7 +45,6 @@ class Appearance:
         self._waiting: deque[Future[np.ndarray]] = deque()
         self._look_age = extractor.look_every  # in steps
         self._steps: list[tuple[Future[np.ndarray], np.ndarray]] = []  # looks and motion
-        self._blocks = [np.zeros((0, extractor.channels), np.float16)]
 
     def add(self, picture: np.ndarray, people: list[Square], wrists: np.ndarray, cut: bool) -> None:
         if self._previous is None or self._previous.shape != picture.shape:
@@ -51,19 +57,12 @@ class Appearance:
             self._waiting.popleft().result()
         self._steps.append((self._waiting[-1], self._motion(picture, self._previous)))
         self._previous, self._look_age = picture, self._look_age + 1
-        if len(self._steps) == BLOCK_STEPS:
-            self._close_block()
 
-    def take(self) -> Features:
-        """The steps since the last take."""
-        self._close_block()
-        values, self._blocks = np.concatenate(self._blocks), self._blocks[:1]
-        return Features(values, TIMELINE, self._extractor.name)
-
-    def _close_block(self) -> None:
-        if self._steps:
-            self._blocks.append(np.array([np.r_[look.result(), motion] for look, motion in self._steps]))
-        self._steps = []
+    def take(self) -> np.ndarray:
+        """The features of the steps since the last take."""
+        steps, self._steps = self._steps, []
+        values = np.array([np.r_[look.result(), motion] for look, motion in steps], np.float16)
+        return values.reshape(-1, self._extractor.channels)
 
     def _look(self, close_up: np.ndarray, wrists: np.ndarray) -> np.ndarray:
         if cv2.meanStdDev(close_up)[1].max() < BLANK_SPREAD:

@@ -1,13 +1,14 @@
 """BlazePose (Bazarevsky et al. 2020): a detector that proposes people by their faces, and a landmark network."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from halfseen.perceive.runtime import Network, core, ov
-from halfseen.perceive.weights import POSE_DETECTOR, POSE_LANDMARKS, weights
+from halfseen.perceive.weights import POSE_DETECTOR, POSE_LANDMARKS
 
 JOINTS = 33
 DETECTOR_PX, LANDMARKS_PX, HEATMAP_CELLS = 224, 256, 64
@@ -62,9 +63,9 @@ class Body:
 
 class BlazePose:
     def __init__(self) -> None:
-        self._detector = _network(POSE_DETECTOR, outputs=(0, 1), mean=127.5, scale=127.5)
+        self._detector = Network(_graph, POSE_DETECTOR, (0, 1), 127.5, 127.5)
         # Leaving out the segmentation mask nearly halves the landmark network's time.
-        self._landmarks = _network(POSE_LANDMARKS, outputs=(0, 1, 3), mean=0, scale=255)
+        self._landmarks = Network(_graph, POSE_LANDMARKS, (0, 1, 3), 0, 255)
 
     def detect(self, picture: np.ndarray, within: Square, least_score: float) -> list[Square]:
         """Squares that may hold a person, likeliest first."""
@@ -102,12 +103,12 @@ class BlazePose:
         return min(np.average(move.ravel(), weights=weights) for move in moves) / body.square.side
 
 
-def _network(name: str, outputs: tuple[int, ...], mean: float, scale: float) -> Network:
-    whole = core.read_model(weights(name))
+def _graph(weights: Path, outputs: tuple[int, ...], mean: float, scale: float) -> ov.Model:
+    whole = core.read_model(weights)
     steps = ov.preprocess.PrePostProcessor(ov.Model([whole.get_results()[i] for i in outputs], whole.get_parameters()))
     steps.input().tensor().set_element_type(ov.Type.u8)
     steps.input().preprocess().convert_element_type(ov.Type.f32).mean(mean).scale(scale)
-    return Network(steps.build())
+    return steps.build()
 
 
 def _refined(points: np.ndarray, heatmaps: np.ndarray) -> np.ndarray:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
 
-from halfseen.core.atomic import SCRATCH_PREFIX, written_whole
+from halfseen.core.atomic import SCRATCH_PREFIX
 from halfseen.core.errors import InputError
 from halfseen.core.recording import Features, Poses
+from halfseen.formats.arrays import write_npz
 from halfseen.formats.features import read_features
 from halfseen.formats.poses import read_poses, write_poses
 from halfseen.perceive.identity import TIMELINE
@@ -23,6 +23,8 @@ LIMIT_GB = 20.0
 OURS = re.compile(r"[0-9a-f]{32}\.(npz|features\.npz|checkpoint)")  # the folder may hold a user's files too
 IN_USE_S = 3600  # an entry that was used this lately may be needed by a run that is still going
 ABANDONED_S = 24 * 3600
+
+Seen = tuple[Poses, Features | None]
 
 
 def folder() -> Path:
@@ -48,27 +50,31 @@ def _digest(path: Path, *_version: int) -> str:
 
 
 class Entry:
-    """Its parts are zip files, whose checksums show any damage. A missing or damaged entry reads as None."""
+    """Its parts are zip files, whose checksums show any damage."""
 
-    def __init__(self, content: str, extractor: str, *settings: object) -> None:
+    def __init__(self, content: str, extractor: str, with_features: bool, *settings: object) -> None:
         key, self._extractor = (content, extractor, *settings), extractor
-        self._poses, self._features = path_for(key, ".npz"), path_for(key, ".features.npz")
+        self._poses, self._features = path_for(key, ".npz"), path_for(key, ".features.npz") if with_features else None
 
-    def read(self, with_features: bool) -> tuple[Poses, Features | None] | None:
+    def exists(self) -> bool:
+        """Asking counts as a use."""
+        paths = [*filter(None, (self._poses, self._features))]
+        for path in paths:
+            with suppress(OSError):  # the cache may be another user's
+                os.utime(path)
+        return all(path.exists() for path in paths)
+
+    def read(self) -> Seen | None:
+        """None if it is missing or damaged."""
         with suppress(InputError, OSError):
-            poses = read_poses(self._poses)
-            values = read_features(self._features, TIMELINE, extractor=self._extractor) if with_features else None
-            for path in [self._poses, self._features][: 1 + with_features]:
-                with suppress(OSError):  # the cache may be another user's
-                    os.utime(path)
-            return poses, values
+            features = read_features(self._features, TIMELINE, extractor=self._extractor) if self._features else None
+            return read_poses(self._poses), features
         return None
 
     def store(self, poses: Poses, features: Features | None) -> None:
         write_poses(poses, self._poses)
-        if features:
-            with written_whole(self._features) as draft:
-                np.savez(draft, features=features.values)
+        if features and self._features:
+            write_npz(self._features, {"features": features.values})
 
 
 def tidy_cache(clear: bool = False) -> dict[str, object]:

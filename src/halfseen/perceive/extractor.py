@@ -5,19 +5,22 @@ from functools import cache
 
 import numpy as np
 
+from halfseen.core.ahead import ahead
+from halfseen.core.blocks import Spool
 from halfseen.core.errors import InputError
 from halfseen.core.recording import Features, Poses
 from halfseen.core.region import Region
 from halfseen.core.skeleton import skeleton
-from halfseen.formats.video import Video
 from halfseen.perceive.appearance import Appearance
-from halfseen.perceive.blazepose import JOINTS, BlazePose
+from halfseen.perceive.blazepose import BlazePose
+from halfseen.perceive.cache import Seen
+from halfseen.perceive.film import Film
 from halfseen.perceive.identity import LAYOUT, TIMELINE
-from halfseen.perceive.occluders import Occluder
-from halfseen.perceive.tracker import PEOPLE, Tracker
+from halfseen.perceive.tracker import Tracker
 
 LONGEST_SIDE_PX = 960  # the networks see 256 px of a person, so more would be converted for nothing
 WRISTS, SEEN_WRIST = [15, 16], 0.3
+TAKE_EVERY = 512  # steps
 
 pose_model = cache(BlazePose)
 
@@ -44,22 +47,16 @@ class Viewer:
         return ((keypoints + np.array([left, top])) / self.scale).astype(np.float32), confidence
 
 
-def extract_film(
-    video: Video,
-    steps: range,
-    region: Region | None,
-    occluder: Occluder | None,
-    appearance: Appearance | None,
-    advance: Callable[[float], None],
-) -> tuple[Poses, Features | None]:
-    """Poses, and features too if there is an `appearance` to gather them."""
-    viewer = Viewer(video.width, video.height, region, appearance)
-    # People come first, so that the memory of a place that nobody takes is never touched.
-    keypoints, confidence = np.zeros((PEOPLE, len(steps), JOINTS, 2), "f"), np.zeros((PEOPLE, len(steps), JOINTS), "f")
-    for row, (step, whole) in enumerate(zip(steps, video.pictures(TIMELINE, steps, viewer.scale), strict=True)):
-        points, trust = viewer.look(occluder(whole, step, viewer.scale) if occluder else whole)
-        used = slice(max(viewer.tracker.slots_used, 1))
-        keypoints[used, row], confidence[used, row] = points[used], trust[used]
+def extract_film(film: Film, appearance: Appearance | None, advance: Callable[[float], None], threads: int) -> Seen:
+    """Poses, and features too if there is an `appearance` to gather them. `threads` decode."""
+    video, occluder = film.video, film.occluder()
+    viewer = Viewer(video.width, video.height, film.region, appearance)
+    pictures, people, values = video.pictures(TIMELINE, film.steps, viewer.scale, threads), Spool(), Spool()
+    for step, whole in zip(film.steps, ahead(next, [(pictures,)] * len(film.steps), 1), strict=True):
+        people.add(np.dstack(viewer.look(occluder(whole, step, viewer.scale) if occluder else whole))[None])
+        if appearance and (step % TAKE_EVERY == 0 or step == film.steps[-1]):
+            values.add(appearance.take())
         advance(1)
-    poses = Poses(keypoints[used].swapaxes(0, 1), confidence[used].swapaxes(0, 1), TIMELINE, skeleton(LAYOUT))
-    return poses, appearance.take() if appearance else None
+    used = people.finished()[:, : max(viewer.tracker.slots_used, 1)]
+    poses = Poses(used[..., :2], used[..., 2], TIMELINE, skeleton(LAYOUT))
+    return poses, Features(values.finished(), TIMELINE, film.extractor.name) if appearance else None

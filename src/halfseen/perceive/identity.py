@@ -24,3 +24,7 @@ class Extractor(NamedTuple):
 FOR_FILMS = Extractor("dinov2-small+flow/1", look_every=4, tokens=1)
 FOR_CLIPS = Extractor("dinov2-small-parts+flow/1", look_every=2, tokens=3)  # they are short, so it can look harder
 EXTRACTORS = {extractor.name: extractor for extractor in (FOR_FILMS, FOR_CLIPS)}
+
+
+def extractor_for(is_clips: bool) -> Extractor:
+    return FOR_CLIPS if is_clips else FOR_FILMS

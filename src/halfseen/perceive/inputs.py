@@ -60,7 +60,6 @@ class Source:
 @dataclass(frozen=True)
 class Inputs(Catalogue):
     region: str | Sequence[float] | None = None
-    extractor: Extractor = FOR_FILMS
 
     def labels(self, table: TableSource, problems: Problems, subset: str | None = None) -> Labels:
         return read_labels(table, subset, problems, self.context)
@@ -72,7 +71,7 @@ class Inputs(Catalogue):
             hint = "".join(f" (did you mean {other!r}?)" for other in close)
             problems.append(f"{labels.place(index)}: no input is named {name!r}{hint}; add it or correct the name")
 
-    def sources(self, problems: Problems, only: Labels | None = None) -> list[Source]:
+    def sources(self, problems: Problems, only: Labels | None = None, extractor: Extractor = FOR_FILMS) -> list[Source]:
         """Every recording, or those that `only` names. Faults go to `problems`; damaged files are left out."""
         if all(place is None for place in (self.videos, self.pose, self.features, self.depth)):
             raise InputError("there is no input; give videos, --pose, --features or --depth")
@@ -87,7 +86,7 @@ class Inputs(Catalogue):
             for name in names:
                 with problems.gather():
                     try:
-                        sources.append(self._source(name, region))
+                        sources.append(self._source(name, region, extractor))
                     except DamagedError as error:
                         damaged.append(error)
                 advance(1)
@@ -95,7 +94,7 @@ class Inputs(Catalogue):
             leave_out(damaged, others_remain=bool(sources) and not problems)
         return sources
 
-    def _source(self, name: str, region: Region | None) -> Source:
+    def _source(self, name: str, region: Region | None, extractor: Extractor) -> Source:
         found = {kind: one.path for kind in self.recordings[name] if (one := self.file(name, kind))}
         video, features = self.video(name), self.own_features(name)
         poses = self.own_poses(name, video)
@@ -120,4 +119,4 @@ class Inputs(Catalogue):
         if region and not (poses or video):
             raise InputError(f"{found[leader]}: a region cannot be cut from this; give the video or leave it out")
         given = Recording(name, duration_s, features, poses)
-        return Source(given, video, region, found.get("depth"), (*found.values(),), self.extractor)
+        return Source(given, video, region, found.get("depth"), (*found.values(),), extractor)

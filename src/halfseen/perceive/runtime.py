@@ -1,9 +1,22 @@
 """OpenVINO, without its telemetry, set up to run one picture per core."""
 
+import hashlib
+import inspect
+import io
+import os
 import sys
 import threading
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from platformdirs import user_cache_path
+
+from halfseen.core.atomic import written_whole
+from halfseen.perceive.weights import weights
 
 # Importing OpenVINO's model converter sends a usage event. The runtime works without it, so the import is barred.
 _CONVERTER = "openvino.tools.ovc"
@@ -22,14 +35,22 @@ core = ov.Core()
 class Network:
     """A compiled model that any thread may call. These networks are small: a core each beats all cores on one."""
 
-    def __init__(self, model: ov.Model) -> None:
+    def __init__(self, build: Callable[..., ov.Model], weights_name: str, *options: object) -> None:
+        """`build` takes the weights' path and the `options`. It is called only once on a machine."""
         has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if has_bf16 else "f32",
             "NUM_STREAMS": core.get_property("CPU", "RANGE_FOR_STREAMS")[1],
             "ENABLE_CPU_PINNING": False,
         }
-        self._compiled = core.compile_model(model, "CPU", settings)
+        source, kept = weights(weights_name), _place(build, weights_name, options, settings)
+        try:
+            with zipfile.ZipFile(kept) as archive:  # its checksum shows any damage
+                self._compiled = core.import_model(io.BytesIO(archive.read("model")), "CPU", settings)
+        except (OSError, KeyError, RuntimeError, zipfile.BadZipFile):
+            self._compiled = core.compile_model(build(source, *options), "CPU", settings)
+            with suppress(OSError), written_whole(kept) as draft, zipfile.ZipFile(draft, "w") as archive:
+                archive.writestr("model", self._compiled.export_model().getvalue())
         self._local = threading.local()
 
     def __call__(self, picture: np.ndarray) -> list[np.ndarray]:
@@ -38,3 +59,10 @@ class Network:
             self._local.request = self._compiled.create_infer_request()
         outputs = self._local.request.infer([picture[None]], share_inputs=True, share_outputs=True)
         return [output[0] for output in outputs.values()]
+
+
+def _place(build: Callable[..., Any], *choices: object) -> Path:
+    """A compiled model suits only the code, the OpenVINO and the processor that made it."""
+    processor = core.get_property("CPU", "FULL_DEVICE_NAME"), os.environ.get("ONEDNN_MAX_CPU_ISA")
+    key = repr((Path(inspect.getfile(build)).read_bytes(), ov.get_version(), processor, choices))
+    return user_cache_path("halfseen") / "compiled" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.zip"

@@ -1,7 +1,7 @@
 """`report`: a folder that opens offline, with the footage, a timeline, and a time study or a gallery."""
 
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,11 +14,13 @@ from halfseen.core.errors import InputError, Problems, warn
 from halfseen.formats import spreadsheet
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import Labels, TableSource, spelled_as
-from halfseen.perceive.identity import FOR_CLIPS, FOR_FILMS
+from halfseen.perceive.identity import extractor_for
 from halfseen.perceive.inputs import InputOptions, Inputs, Source
 from halfseen.reports import findings, playback
+from halfseen.reports.findings import Findings
 from halfseen.reports.folder import claim
 from halfseen.reports.pages import render
+from halfseen.reports.playback import Series
 from halfseen.reports.plots import COLOURS
 from halfseen.reports.shifts import Shift, shifts_of
 from halfseen.reports.time_study import Observed, first_step
@@ -52,59 +54,84 @@ def report(
         from halfseen.learn.loading import loaded  # PyTorch is slow to import
 
         model = loaded(model)
-    given = model.inputs(given) if model else replace(given, extractor=FOR_CLIPS if labels.is_clips else FOR_FILMS)
+    given = model.inputs(given) if model else given
     rows = matched(true, labels) if true else labels.actions
-    sources = _sources(given, labels, true, join or bool(start), model)
-    rows = rows[rows.video.isin([source.given.name for source in sources])]
-    if not labels.is_clips:
-        rows = _accepted(rows, model)
-        first_step([Observed(rows, np.zeros((0, 2)), 0)], cycle_start)  # to refuse a wrong name before the long work
-    shifts = [Shift([one], [0.0], None) for one in sources] if labels.is_clips else shifts_of(sources, join, start)
-
-    claim(folder, "report")
-    if any(path.resolve().is_relative_to(folder.resolve()) for source in sources for path in source.files):
-        raise InputError(f"{folder}: it holds the inputs, which would be lost; choose a new folder")
-    shutil.rmtree(folder / "media", ignore_errors=True)  # an earlier report's footage must not outlive --private
-    parts = playback.write_media(sources, folder / "media", model, private, labels.is_clips)
-    classes = sorted({*rows.label, *(true.actions.label if true else ())})
-    series = [playback.shift_series(shift, parts) for shift in shifts]
+    sources = _sources(given, labels, true, model)
     if labels.is_clips:
-        values, files = findings.of_clips(rows, true and true.rows, {s.name: n for n, s in enumerate(shifts)})
-        lanes: list[dict[str, pd.DataFrame]] = [{} for _ in shifts]
-    else:
-        lanes = [{"found": s.rows(rows), **({"truth": s.rows(true.actions)} if true else {})} for s in shifts]
-        unseen = (playback.unseen_spans(confidence) for confidence, _ in series)
-        observed = [
-            Observed(own["found"], spans, s.duration_s) for own, spans, s in zip(lanes, unseen, shifts, strict=True)
-        ]
-        values, files = findings.of_actions(shifts, observed, cycle_start, (true.actions, rows) if true else None)
-    for stale in {"mistakes", "confusion"} - files.keys():
-        (folder / f"{stale}.csv").unlink(missing_ok=True)
-    for stem, table in files.items():
-        spreadsheet.write(table.round(3), folder / f"{stem}.csv")
-    described = [playback.described(*each, parts, classes) for each in zip(shifts, lanes, series, strict=True)]
-    data = {"classes": classes, "colours": COLOURS, "shifts": described}
-    title, template = ("Clips", "clips.html") if labels.is_clips else ("Time study", "report.html")
-    write_text(folder / "index.html", render(template, title=title, data=data, files=files, private=private, **values))
-    return folder / "index.html"
+        return _gallery(_Folder(folder, sources, private), rows, true)
+    shifts = shifts_of(sources, join, start)
+    if not (join or start) and (named := {*labels.videos, *(true.videos if true else ())}):
+        # A shift has all of its files, even if nothing was found in one.
+        shifts = [shift for shift in shifts if named & {source.given.name for source in shift.sources}]
+    sources = [source for shift in shifts for source in shift.sources]
+    return _time_study(_Folder(folder, sources, private), shifts, rows, true, model, cycle_start)
 
 
-def _sources(inputs: Inputs, found: Labels, truth: Labels | None, everything: bool, model: Any) -> list[Source]:
-    """Those that either table names. A shift has all of its files, though, even if nothing was found in one."""
-    problems = Problems()
-    named = replace(
-        found, rows=pd.concat([found.rows, truth.rows[~truth.rows.video.isin(found.videos)]]) if truth else found.rows
-    )
+@dataclass(frozen=True)
+class _Folder:
+    path: Path
+    sources: list[Source]
+    private: bool
+
+    def own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows.video.isin([source.given.name for source in self.sources])]
+
+    def write_media(self, model: Any = None, thumbnails: bool = False) -> dict[str, dict[str, Any]]:
+        claim(self.path, "report")
+        if any(file.resolve().is_relative_to(self.path.resolve()) for one in self.sources for file in one.files):
+            raise InputError(f"{self.path}: it holds the inputs, which would be lost; choose a new folder")
+        shutil.rmtree(self.path / "media", ignore_errors=True)  # an earlier report's footage must not outlive --private
+        return playback.write_media(self.sources, self.path / "media", model, self.private, thumbnails)
+
+    def write_page(self, template: str, title: str, said: Findings, classes: list[str], shifts: list[Any]) -> Path:
+        (values, files), page = said, self.path / "index.html"
+        for stale in {"mistakes", "confusion"} - files.keys():
+            (self.path / f"{stale}.csv").unlink(missing_ok=True)
+        for stem, table in files.items():
+            spreadsheet.write(table.round(3), self.path / f"{stem}.csv")
+        data = {"classes": classes, "colours": COLOURS, "shifts": shifts}
+        write_text(page, render(template, title=title, data=data, files=files, private=self.private, **values))
+        return page
+
+
+def _gallery(folder: _Folder, rows: pd.DataFrame, true: Labels | None) -> Path:
+    rows, clips = folder.own(rows), [Shift([source], [0.0], None) for source in folder.sources]
+    parts, classes = folder.write_media(thumbnails=True), _classes(rows, true)
+    said = findings.of_clips(rows, true and true.rows, {clip.name: number for number, clip in enumerate(clips)})
+    described = [playback.described(clip, {}, Series.of(clip, parts), parts, classes) for clip in clips]
+    return folder.write_page("clips.html", "Clips", said, classes, described)
+
+
+def _time_study(
+    folder: _Folder, shifts: list[Shift], rows: pd.DataFrame, true: Labels | None, model: Any, cycle_start: str | None
+) -> Path:
+    rows = _accepted(folder.own(rows), model)
+    first_step([Observed(rows, np.zeros((0, 2)), 0)], cycle_start)  # to refuse a wrong name before the long work
+    parts, classes, observed, described = folder.write_media(model), _classes(rows, true), [], []
+    for shift in shifts:
+        series = Series.of(shift, parts)
+        lanes = {"found": shift.rows(rows), **({"truth": shift.rows(true.actions)} if true else {})}
+        observed.append(Observed(lanes["found"], series.unseen_spans, shift.duration_s))
+        described.append(playback.described(shift, lanes, series, parts, classes))
+    said = findings.of_actions(shifts, observed, cycle_start, (true.actions, rows) if true else None)
+    return folder.write_page("report.html", "Time study", said, classes, described)
+
+
+def _classes(rows: pd.DataFrame, true: Labels | None) -> list[str]:
+    return sorted({*rows.label, *(true.actions.label if true else ())})
+
+
+def _sources(inputs: Inputs, found: Labels, truth: Labels | None, model: Any) -> list[Source]:
+    """Every film, or the clips that either table names."""
+    problems, only = Problems(), None
     for table in filter(None, (found, truth)):
         inputs.check_names(table, problems)
     problems.raise_any()
-    only = named if found.is_clips else None
-    sources = model.sources(inputs, only) if model else inputs.sources(problems, only)
+    if found.is_clips:
+        only = replace(found, rows=pd.concat([found.rows, truth.rows])) if truth else found
+    sources = model.sources(inputs, only) if model else inputs.sources(problems, only, extractor_for(found.is_clips))
     problems.raise_any()
-    wanted = set(named.videos)
-    if everything or found.is_clips or not wanted:
-        return sources
-    return [s for shift in shifts_of(sources) if wanted & {s.given.name for s in shift.sources} for s in shift.sources]
+    return sources
 
 
 def _accepted(rows: pd.DataFrame, model: Any) -> pd.DataFrame:

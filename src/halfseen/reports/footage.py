@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from halfseen.core.atomic import write_text, written_whole
+from halfseen.core.blocks import blocks, by_blocks, release
 from halfseen.core.recording import Poses
-from halfseen.core.timeline import Timeline
 from halfseen.formats.video import Video, write_video
 from halfseen.progress import tracked
 
-SMALL_PX, MOST_FPS = 854, 30
+SMALL_PX = 854
 CHUNK_FRAMES, MOST_POSE_HZ, MOST_DRAWN = 2000, 15, 6
 DRAWN_CONFIDENCE = 0.3
 LEVELS = 2**16 - 1
@@ -26,8 +26,8 @@ def copy_for_browser(video: Video, path: Path) -> None:
         with written_whole(path) as draft:
             shutil.copyfile(video.path, draft)
         return
-    timeline = Timeline(min(max(round(video.fps), 1), MOST_FPS))
-    steps = range(max(1, timeline.count(video.duration_s)))
+    timeline = video.playback
+    steps = video.steps(timeline)
     pictures = video.pictures(timeline, steps, min(1, SMALL_PX / max(video.width, video.height)))
     write_video(
         path, tracked(f"Copying {video.path.name} for the browser", pictures, len(steps)), round(timeline.rate_hz)
@@ -39,15 +39,16 @@ def flattened(poses: Poses, video: Video | None) -> tuple[np.ndarray, np.ndarray
 
     Without a video, or in 3D, the picture is a front view that holds all of the poses.
     """
-    points, seen = poses.keypoints[:, :MOST_DRAWN, :, :2], poses.confidence[:, :MOST_DRAWN] >= DRAWN_CONFIDENCE
-    if poses.keypoints.shape[-1] == 3:
-        points = points * np.array([1, -1], "f")
-    elif video:
-        return points / np.array([video.width, video.height], "f"), seen, video.width / video.height
-    sample = points[seen][:: seen.sum() // 10**5 + 1] if seen.any() else np.eye(2)
-    low, high = np.quantile(sample, [0.001, 0.999], axis=0)
-    size = 1.15 * max(high[0] - low[0], (high[1] - low[1]) * 4 / 3, 1e-6) * np.array([1, 3 / 4])
-    return ((points - (low + high) / 2) / size + 0.5).astype(np.float32), seen, 4 / 3
+    points, is_3d = poses.keypoints[:, :MOST_DRAWN, :, :2], poses.keypoints.shape[-1] == 3
+    seen = by_blocks(lambda trust: trust >= DRAWN_CONFIDENCE, poses.confidence[:, :MOST_DRAWN])
+    if video and not is_3d:
+        size = np.array([video.width, video.height], "f")
+        return by_blocks(lambda x: x / size, points), seen, video.width / video.height
+    stride = seen.size // 10**5 + 1
+    sample = np.concatenate([points[rows][seen[rows]][::stride] for rows in blocks(points, seen)])
+    low, high = np.quantile(sample if len(sample) else np.eye(2), [0.001, 0.999], axis=0)
+    size = 1.15 * max(high[0] - low[0], (high[1] - low[1]) * 4 / 3, 1e-6) * np.array([1, -3 / 4 if is_3d else 3 / 4])
+    return by_blocks(lambda x: ((x - (low + high) / 2) / size + 0.5).astype(np.float32), points), seen, 4 / 3
 
 
 def write_skeletons(poses: Poses, video: Video | None, folder: Path, stem: str) -> dict[str, Any]:
@@ -58,6 +59,7 @@ def write_skeletons(poses: Poses, video: Video | None, folder: Path, stem: str) 
         rows = slice(first, first + CHUNK_FRAMES * stride, stride)
         levels = np.rint((points[rows] + 0.5) / 2 * LEVELS).clip(1, LEVELS) * seen[rows, ..., None]
         name = f"{stem}-{chunk}"
+        release(points, seen)
         write_text(folder / f"{name}.js", f"receiveSkeletons({json.dumps(name)}, {json.dumps(packed(levels, '<u2'))})")
     about = {"stem": stem, "rate": poses.timeline.rate_hz / stride, "chunk": CHUNK_FRAMES, "people": points.shape[1]}
     return about | {"bones": poses.skeleton.drawn_bones.tolist(), "frames": -(-len(points) // stride), "aspect": aspect}

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from datetime import UTC
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from halfseen.core.atomic import written_whole
-from halfseen.core.recording import Recording
+from halfseen.core.recording import SEEN_CONFIDENCE, Recording
 from halfseen.core.timeline import Timeline
 from halfseen.perceive.inputs import Source
 from halfseen.perceive.recordings import recordings
@@ -19,15 +19,15 @@ from halfseen.reports.render import thumbnail
 from halfseen.reports.shifts import Shift
 
 SERIES = Timeline(4)  # of pose confidence and trust
-SEEN_CONFIDENCE, SHORTEST_UNSEEN_S = 0.3, 1.0
+SHORTEST_UNSEEN_S = 1.0
 
 
 def write_media(
-    sources: list[Source], folder: Path, model: Any, private: bool, is_clips: bool
+    sources: list[Source], folder: Path, model: Any, private: bool, thumbnails: bool
 ) -> dict[str, dict[str, Any]]:
     """For each recording, what the page needs to play it, and its series."""
     numbers, parts = {source.given.name: number for number, source in enumerate(sources)}, {}
-    with_trust = bool(model) and not is_clips and {"rgb", "pose"} <= set(model.card.streams)
+    with_trust = bool(model) and {"rgb", "pose"} <= set(model.card.streams)
     seen = model.recordings(sources) if with_trust else recordings(sources, ["pose"])
     for recording in tracked("Writing the report", seen, len(sources)):
         number, poses = numbers[recording.name], recording.poses
@@ -42,7 +42,7 @@ def write_media(
         if poses and not ("video" in part and poses.keypoints.shape[-1] == 3):
             part["skeletons"] = footage.write_skeletons(poses, video, folder, str(number))
             part["aspect"] = part["skeletons"]["aspect"]
-        if is_clips:
+        if thumbnails:
             with written_whole(folder / f"{number}.jpg") as draft:
                 draft.write_bytes(thumbnail(None if private else video, poses))
         parts[recording.name] = part | {"series": _own_series(recording, model if with_trust else None)}
@@ -53,32 +53,37 @@ def _own_series(recording: Recording, model: Any) -> np.ndarray:
     """Pose confidence and the gate on pose; NaN where unknown."""
     series = np.full((2, SERIES.count(recording.duration_s)), np.nan)
     if poses := recording.poses:
-        series[0] = SERIES.pool(poses.confidence.mean(2).max(1), poses.timeline, series.shape[1])
+        series[0] = SERIES.pool(poses.presence().max(1), poses.timeline, series.shape[1])
     if model:
         series[1] = SERIES.pool(model.trust_by_step(recording).gate.to_numpy(), model.timeline, series.shape[1])
     return series
 
 
-def shift_series(shift: Shift, parts: Mapping[str, dict[str, Any]]) -> np.ndarray:
-    """Nobody is seen between two files."""
-    series = np.full((2, SERIES.count(shift.duration_s) + 1), [[0.0], [np.nan]])
-    for source, offset_s in zip(shift.sources, shift.offsets_s, strict=True):
-        if part := parts.get(source.given.name):
-            first = round(SERIES.to_steps(offset_s))
-            window = series[:, first : first + part["series"].shape[1]]
-            window[:] = part["series"][:, : window.shape[1]]
-    return series[:, :-1]
+class Series(NamedTuple):
+    """Of one shift."""
 
+    confidence: np.ndarray
+    gate: np.ndarray
+    unseen_spans: np.ndarray
 
-def unseen_spans(confidence: np.ndarray) -> np.ndarray:
-    spans = SERIES.to_seconds(np.flatnonzero(np.diff(np.r_[0, confidence < SEEN_CONFIDENCE, 0])).reshape(-1, 2))
-    return np.asarray(spans[spans[:, 1] - spans[:, 0] >= SHORTEST_UNSEEN_S])
+    @classmethod
+    def of(cls, shift: Shift, parts: Mapping[str, dict[str, Any]]) -> "Series":
+        """Nobody is seen between two files."""
+        series = np.full((2, SERIES.count(shift.duration_s) + 1), [[0.0], [np.nan]])
+        for source, offset_s in zip(shift.sources, shift.offsets_s, strict=True):
+            if part := parts.get(source.given.name):
+                first = round(SERIES.to_steps(offset_s))
+                window = series[:, first : first + part["series"].shape[1]]
+                window[:] = part["series"][:, : window.shape[1]]
+        confidence, gate = series[:, :-1]
+        spans = SERIES.to_seconds(np.flatnonzero(np.diff(np.r_[0, confidence < SEEN_CONFIDENCE, 0])).reshape(-1, 2))
+        return cls(confidence, gate, spans[spans[:, 1] - spans[:, 0] >= SHORTEST_UNSEEN_S])
 
 
 def described(
     shift: Shift,
     lanes: dict[str, pd.DataFrame],
-    series: np.ndarray,
+    series: Series,
     parts: Mapping[str, dict[str, Any]],
     classes: list[str],
 ) -> dict[str, Any]:
@@ -90,7 +95,7 @@ def described(
         return list(columns.astype(object).where(columns.notna(), None).to_numpy().tolist())
 
     confidence, gate = (
-        None if np.isnan(x).all() else footage.packed(np.nan_to_num(x * 254, nan=255).round()) for x in series
+        None if np.isnan(x).all() else footage.packed(np.nan_to_num(x * 254, nan=255).round()) for x in series[:2]
     )
     own = [parts.get(source.given.name, {"fps": 30, "aspect": 4 / 3}) for source in shift.sources]
     return {
@@ -99,6 +104,6 @@ def described(
         "clock": shift.started and shift.started.replace(tzinfo=UTC).timestamp(),
         "parts": [part | {"offset": at, "series": None} for part, at in zip(own, shift.offsets_s, strict=True)],
         "series": {"rate": SERIES.rate_hz, "confidence": confidence, "gate": gate},
-        "unseen": unseen_spans(series[0]).tolist(),
+        "unseen": series.unseen_spans.tolist(),
         "lanes": {name: listed(rows) for name, rows in lanes.items()},
     }

@@ -1,7 +1,6 @@
 """Pictures of footage with labels and skeletons drawn on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Unpack
@@ -19,11 +18,11 @@ from halfseen.core.timeline import Timeline
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.video import Video, is_ours, write_video
-from halfseen.perceive.identity import FOR_CLIPS, FOR_FILMS
+from halfseen.perceive.identity import extractor_for
 from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.perceive.recordings import recordings
 from halfseen.progress import tracked
-from halfseen.reports.footage import MOST_FPS, flattened
+from halfseen.reports.footage import flattened
 from halfseen.reports.plots import COLOURS
 from halfseen.scoring.detection import with_points_widened
 
@@ -34,24 +33,16 @@ def render(found: TableSource, videos: Places, output: Place, **inputs: Unpack[I
     """Write each video that `found` names with its labels and skeletons. `output` is an .mp4 for one, or a folder."""
     problems, given = Problems(), Inputs(videos, **inputs)
     labels = given.labels(found, problems)
-    sources = replace(given, extractor=FOR_CLIPS if labels.is_clips else FOR_FILMS).sources(
-        problems, labels if labels.videos else None
-    )
+    sources = given.sources(problems, labels if labels.videos else None, extractor_for(labels.is_clips))
     problems.raise_any()
     films = {source.given.name: source.video for source in sources if source.video}
     paths = render_paths(Path(output), [*films])
     rows = labels.actions.drop_duplicates("video").assign(start=0, end=np.inf) if labels.is_clips else labels.actions
     for recording in recordings([source for source in sources if source.video], ["pose"]):
         video, own = films[recording.name], with_points_widened(rows[rows.video == recording.name])
-        timeline = Timeline(min(max(round(video.fps), 1), MOST_FPS))
-        pictures = _drawn(video, recording.poses, own, sorted(set(rows.label)), timeline)
-        count = timeline.count(video.duration_s)
-        write_video(
-            paths[recording.name],
-            tracked(f"Drawing {recording.name}", pictures, count),
-            round(timeline.rate_hz),
-            "rendered",
-        )
+        pictures = _drawn(video, recording.poses, own, sorted(set(rows.label)))
+        pictures = tracked(f"Drawing {recording.name}", pictures, len(video.steps(video.playback)))
+        write_video(paths[recording.name], pictures, round(video.playback.rate_hz), "rendered")
     return [*paths.values()]
 
 
@@ -78,13 +69,9 @@ def thumbnail(video: Video | None, poses: Poses | None) -> bytes:
     return bytes(cv2.imencode(".jpg", picture[..., ::-1])[1])
 
 
-def _drawn(
-    video: Video, poses: Poses | None, rows: pd.DataFrame, classes: list[str], timeline: Timeline
-) -> Iterator[np.ndarray]:
-    steps, scale = (
-        range(max(1, timeline.count(video.duration_s))),
-        min(1, LONGEST_SIDE_PX / max(video.width, video.height)),
-    )
+def _drawn(video: Video, poses: Poses | None, rows: pd.DataFrame, classes: list[str]) -> Iterator[np.ndarray]:
+    timeline, scale = video.playback, min(1, LONGEST_SIDE_PX / max(video.width, video.height))
+    steps = video.steps(timeline)
     index, labels = SpanIndex(rows[["start", "end"]].to_numpy(float)), rows.label.to_numpy()
     ends_s, flat = rows.end.to_numpy(), poses and poses.keypoints.shape[-1] == 2 and flattened(poses, video)
     for step, picture in zip(steps, video.pictures(timeline, steps, scale), strict=True):

@@ -14,6 +14,7 @@ from halfseen.formats import spreadsheet
 from halfseen.formats.labels import Context, read_labels
 from halfseen.formats.labels.cells import MAIN_COLUMNS
 from halfseen.formats.labels.times import as_text
+from halfseen.formats.labels.writing import TABLES
 from halfseen.progress import say
 
 
@@ -27,7 +28,7 @@ class Row(BaseModel, allow_inf_nan=False):
 
 class LabelFile:
     def __init__(self, path: Path, context: Context) -> None:
-        if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        if path.suffix.lower() not in TABLES:
             raise InputError(f"{path}: review edits a .csv, .tsv or .xlsx; make one with `halfseen convert`")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self._context = path, context
@@ -62,9 +63,8 @@ class LabelFile:
                 row.others | row.model_dump(exclude={"others"})
                 for row in rows + [x for x in additions if x not in rows]
             ]
-            edited = pd.DataFrame(cells).reindex(
-                columns=[*dict.fromkeys([*table.columns, *pd.DataFrame(cells).columns])]
-            )
+            edited = pd.DataFrame(cells)
+            edited = edited.reindex(columns=[*dict.fromkeys([*table.columns, *edited.columns])])
             read_labels(edited)  # never write what would not be read
             if version != self._written:
                 self._keep_original(table)

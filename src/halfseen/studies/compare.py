@@ -3,22 +3,27 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
+import torch
 
+from halfseen.cluster import spread
 from halfseen.core.errors import InputError, Problems
 from halfseen.core.lists import listed
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import Labels, TableSource
 from halfseen.formats.model_card import CARD
+from halfseen.hardware import Hardware
 from halfseen.learn.loading import load
 from halfseen.learn.request import Request, groups_of
 from halfseen.learn.train import AnyModel, Plan, carry_out, key_of, lesson_of, plan
 from halfseen.perceive.inputs import InputOptions, Inputs
-from halfseen.progress import say
+from halfseen.perceive.recordings import recordings
+from halfseen.progress import say, tracked
 from halfseen.reports.folder import claim
 from halfseen.reports.study_page import write_study
 from halfseen.reports.tables import comparison_tables
@@ -41,6 +46,7 @@ class Trial:
     folder: Path
     seeds: int = 1
     device: str = "auto"
+    ray: str | None = None
 
     def models(
         self, requests: Mapping[str, Request], others: Sequence[Inputs] = ()
@@ -60,17 +66,34 @@ class Trial:
             check_truth(truth, inputs.sources(problems, truth), problems)
         _check_apart(lesson.labels, truth, next(iter(requests.values())).group, problems)
         problems.raise_any()
-        return ((name, [self._trained(name, one) for one in planned]) for name, planned in plans.items())
+        return self._trained(plans)
 
-    def _trained(self, name: str, planned: Plan) -> AnyModel:
-        seed = planned.card.seed
-        folder = (
-            self.folder / "models" / f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}-seed{seed}-{key_of(planned).stem[:8]}"
-        )
-        say(f"{name}, seed {seed}" + (": already trained" if (folder / CARD).exists() else ""))
-        if not (folder / CARD).exists():
-            carry_out(planned, self.device).save(folder)
-        return load(folder, device=self.device)
+    def _trained(self, plans: Mapping[str, list[Plan]]) -> Iterator[tuple[str, list[AnyModel]]]:
+        wanted = [(name, one) for name, planned in plans.items() for one in planned]
+        missing = [job for job in wanted if not (self._folder(*job) / CARD).exists()]
+        if len(missing) < len(wanted):
+            say(f"{len(wanted) - len(missing)} of {len(wanted)} models are already trained.")
+        for number, model in self._on_cluster(missing, self.ray) if self.ray else enumerate(self._here(missing)):
+            model.save(self._folder(*missing[number]))
+        for name, planned in plans.items():
+            yield name, [load(self._folder(name, one), device=self.device) for one in planned]
+
+    def _here(self, jobs: list[tuple[str, Plan]]) -> Iterator[AnyModel]:
+        for name, planned in jobs:
+            say(f"{name}, seed {planned.card.seed}")
+            yield carry_out(planned, self.device)
+
+    def _on_cluster(self, jobs: list[tuple[str, Plan]], address: str) -> Iterator[tuple[int, AnyModel]]:
+        if jobs:  # each film is watched once, not by every training that needs it
+            streams = {stream for _, planned in jobs for stream in planned.card.streams}
+            recordings(jobs[0][1].lesson.sources, streams, hardware=Hardware("cpu", address))
+        # The number of threads decides the order of sums, and so the last digits.
+        models = spread(address, partial(carry_out, device="cpu"), (one for _, one in jobs), torch.get_num_threads())
+        return tracked("Training on the cluster", models, len(jobs))
+
+    def _folder(self, name: str, planned: Plan) -> Path:
+        stem = f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[:80]}-seed{planned.card.seed}-{key_of(planned).stem[:8]}"
+        return self.folder / "models" / stem
 
 
 def compare(
@@ -86,6 +109,7 @@ def compare(
     group: str | None = None,
     also: Sequence[Place] = (),
     device: str = "auto",
+    ray: str | None = None,
     **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
     """A row for each method and test. The first method is the reference.
@@ -97,22 +121,22 @@ def compare(
     tests = {MAIN_TEST: given} | {Path(folder).resolve().name: _condition(Path(folder), given) for folder in also}
     base = Request(epochs=epochs, holdout=holdout, group=group)
     requests = {name: _request(name, base) for name in listed(methods or _usual_methods(train, given))}
-    trained = Trial(train, test, given, Path(output), seeds, device).models(requests, [*tests.values()][1:])
+    trained = Trial(train, test, given, Path(output), seeds, device, ray).models(requests, [*tests.values()][1:])
     claim(Path(output), "compare")
     rows, accuracy = [], []
     for name, models in trained:
         costs = None
         for test_name, test_inputs in tests.items():
             truth, sources = read_test(models[0], test, test_inputs)
-            scores, by_class = summary(truth, [Run.of(model, model.recordings(sources)) for model in models])
+            scores, by_class = summary(truth, [Run.of(model, model.recordings(sources, ray)) for model in models])
             costs = costs or cost(models[0], sources)
             rows.append({"test": test_name, "method": name, "seeds": seeds, **scores, **costs})
-            accuracy.append({"test": test_name, "method": name, **by_class.add_prefix("class ")})
-    table, classes = pd.DataFrame(rows), pd.DataFrame(accuracy)
-    values = classes.iloc[:, 2:].to_numpy()
+            accuracy.append(by_class)
+    table, classes = pd.DataFrame(rows), pd.DataFrame(accuracy).reset_index(drop=True)
+    values = classes.to_numpy()
     table["wilcoxon_p"] = [wilcoxon_p(values[row], values[row % len(tests)]) for row in range(len(table))]
     table.loc[: len(tests) - 1, "wilcoxon_p"] = np.nan
-    classes = classes.set_axis([name.removeprefix("class ") for name in classes], axis=1)
+    classes = pd.concat([table[["test", "method"]], classes], axis=1)
     write_study(Path(output), "compare", comparison_tables(table), {"compare": table, "by_class": classes})
     return table
 

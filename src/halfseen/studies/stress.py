@@ -14,11 +14,13 @@ from halfseen.core.lists import listed
 from halfseen.core.recording import Recording
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
+from halfseen.hardware import Hardware
 from halfseen.learn.loading import loaded
 from halfseen.learn.train import AnyModel
+from halfseen.perceive.film import Film
 from halfseen.perceive.inputs import InputOptions, Inputs, Source
 from halfseen.perceive.occluders import Occlusion
-from halfseen.perceive.recordings import Film, look_at
+from halfseen.perceive.recordings import look_at
 from halfseen.progress import say, tracked
 from halfseen.reports.folder import claim
 from halfseen.reports.plots import plot_stress
@@ -81,7 +83,7 @@ def damaged(
         for film, one in zip(films, clear, strict=True)
         if film
     ]
-    seen = look_at(jobs, f"Watching copies with {level:.0%} hidden")
+    seen = look_at(jobs, f"Watching copies with {level:.0%} hidden", Hardware(model.device))
     for recording, film in zip(clear, films, strict=True):
         if film:
             poses, features = next(seen)

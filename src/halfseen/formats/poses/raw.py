@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from halfseen.core import limits
+from halfseen.core.blocks import by_blocks
 from halfseen.core.errors import DamagedError, InputError
 from halfseen.core.layouts import layouts_with
-from halfseen.core.recording import Poses
+from halfseen.core.recording import Poses, zero_where_unseen
 from halfseen.core.skeleton import Skeleton, skeleton
 from halfseen.core.timeline import Timeline
 from halfseen.formats.poses import identities
@@ -49,9 +50,10 @@ class RawPoses:
         check_size(*shape[:3])
         if confidence is not None and confidence.shape != shape[:3]:
             raise InputError(f"confidence has shape {confidence.shape}; it must be {shape[:3]}, as keypoints")
-        return cls(
-            *_cleaned(keypoints, np.ones(shape[:3], np.float32) if confidence is None else confidence), skeleton, fps
-        )
+        confidence = np.broadcast_to(np.float32(1), shape[:3]) if confidence is None else confidence
+        with np.errstate(over="ignore"):
+            confidence = by_blocks(_cleaned_confidence, keypoints, confidence)
+            return cls(by_blocks(zero_where_unseen, keypoints, confidence), confidence, skeleton, fps)
 
     @classmethod
     def of_sightings(
@@ -98,11 +100,9 @@ def check_size(frames: int, people: int, joints: int) -> None:
     limits.ARRAY_BYTES.check(16.0 * frames * people * joints)
 
 
-def _cleaned(keypoints: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    with np.errstate(over="ignore"):
-        keypoints, confidence = keypoints.astype(np.float32), confidence.astype(np.float32)
-    seen = (np.abs(keypoints) < 1e12).all(-1) & keypoints.any(-1) & (confidence > 0)
-    keypoints[~seen], confidence[~seen] = 0, 0
+def _cleaned_confidence(keypoints: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    keypoints, confidence = keypoints.astype(np.float32), confidence.astype(np.float32)
+    confidence[~((np.abs(keypoints) < 1e12).all(-1) & keypoints.any(-1) & (confidence > 0))] = 0
     if confidence.max() > 20:  # heatmap peaks can overshoot 1, but these are percentages
         raise InputError(f"confidence reaches {confidence.max():g}; scale it to run from 0 to 1")
-    return keypoints, confidence.clip(0, 1, out=confidence)
+    return confidence.clip(0, 1, out=confidence)

@@ -16,6 +16,8 @@ from halfseen.nn.classifier import CLIPS_AT_ONCE, Classifier, Clip
 
 
 class ClipModel(Model[ClipCard, Classifier]):
+    AT_ONCE = CLIPS_AT_ONCE
+
     @classmethod
     def untrained(cls, card: ClipCard) -> Self:
         method = classifier_named(card.method)

@@ -11,11 +11,11 @@ from halfseen.core.errors import InputError, Problems, warn
 from halfseen.core.lists import listed
 from halfseen.formats.labels import check_one_label_each
 from halfseen.formats.model_card import ClipCard
+from halfseen.hardware import Hardware
 from halfseen.learn.clips.model import ClipModel
 from halfseen.learn.model import Model
 from halfseen.learn.request import Lesson, Request, groups_of, held_out_groups, usual_people
 from halfseen.methods.classifiers import classifier_named
-from halfseen.methods.roc_gcn import STREAM_WEIGHTS
 from halfseen.nn.classifier import MOST_PEOPLE, Clip, Labelled
 from halfseen.nn.loop import Course
 from halfseen.perceive.recordings import recordings
@@ -24,7 +24,7 @@ from halfseen.progress import say, tracked
 
 def plan_clips(lesson: Lesson, request: Request, problems: Problems) -> "ClipPlan":
     method, labels = classifier_named(request.method), lesson.labels
-    if request.method == "roc-gcn" and (names := listed(request.streams or [])) and set(names) <= STREAM_WEIGHTS.keys():
+    if (names := listed(request.streams or [])) and set(names) <= set(method.skeleton_streams):
         request = replace(request, streams="pose", settings={**request.settings, "skeleton_streams": ",".join(names)})
     settings, streams = (
         method.settings_type.chosen(request.settings),
@@ -55,7 +55,8 @@ class ClipPlan:
 
     def teach(self, course: Course, device: torch.device, init: Model[Any, Any] | None) -> Model[Any, Any]:
         card, sources = self.card, self.lesson.sources
-        seen = tracked("Reading the clips", recordings(sources, card.streams, card.skeleton), len(sources))
+        seen = recordings(sources, card.streams, card.skeleton, Hardware(device.type))
+        seen = tracked("Reading the clips", seen, len(sources))
         clips = {recording.name: Clip.of(recording) for recording in seen}
         if blank := [name for name, clip in clips.items() if not clip.streams & set(card.streams)]:
             warn(f"Nothing can be seen in {len(blank)} clip(s), such as {blank[0]}, so they teach nothing.")

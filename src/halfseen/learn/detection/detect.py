@@ -3,54 +3,61 @@
 import heapq
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from halfseen.core.segments import SpanIndex, lengths, overlap, tiou
 from halfseen.learn.detection.steps import Steps, batch_of
-from halfseen.nn.batch import Batch, Candidates
+from halfseen.nn.batch import Candidates
 from halfseen.nn.detector import Detector
+from halfseen.nn.loop import mixed_precision
 
-WINDOW_STEPS = 2304
 LEAST_SCORE = 0.001
 KEPT, KEPT_PER_STEPS = 200, 576  # the published cap, for each so many steps
 DUPLICATE_SHARE = 0.5
 
 
-def windows(network: Detector, steps: Steps) -> Iterator[tuple[Batch, int, slice]]:
-    """Overlapping windows: each one's batch, its first step, and the part of it that is far from any seam."""
-    reach, device = network.reach_steps, network.device
-    core = len(steps) if len(steps) <= WINDOW_STEPS else max(WINDOW_STEPS - 2 * reach, 2 * reach)
+class Points(NamedTuple):
+    """What a network says in one window, whose steps count from `first`."""
+
+    first: int
+    steps: np.ndarray
+    is_core: np.ndarray  # far from any seam. Every point of a recording is in the core of one window.
+    scores: np.ndarray  # points x classes
+    spans: np.ndarray
+
+
+def windows(network: Detector, steps: Steps) -> Iterator[tuple[Steps, int, slice]]:
+    """Overlapping windows: each one's steps, the first of them, and its core."""
+    reach, most = network.reach_steps, network.window_steps
+    core = len(steps) if len(steps) <= most else max(most - 2 * reach, 2 * reach)
     for start in range(0, len(steps), core):
         first = max(start - reach, 0)
-        yield (
-            batch_of([[steps[first : start + core + reach]]], device),
-            first,
-            slice(start - first, start - first + core),
-        )
+        yield steps[first : start + core + reach], first, slice(start - first, start - first + core)
 
 
 @torch.inference_mode()
-def at_points(network: Detector, steps: Steps) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each point's class scores, spans and step."""
-    parts = []
-    for batch, first, core in windows(network, steps):
-        output = network(batch)
-        kept = (output.steps >= core.start) & (output.steps < core.stop)
-        at, offsets = (output.steps[kept] + first).cpu().numpy(), output.offsets[0, kept].cpu().numpy()
-        parts.append((output.logits[0, kept].sigmoid().cpu().numpy(), at[:, None, None] + offsets * (-1.0, 1.0), at))
-    scores, spans, at = map(np.concatenate, zip(*parts, strict=True))
-    return scores, spans, at
+def points_in(network: Detector, window: Steps, first: int, core: slice) -> Points:
+    with mixed_precision(network.device, network.bf16):
+        output = network(batch_of([[window]], network.device))
+    at, scores, offsets = (x.cpu().numpy() for x in (output.steps, output.logits[0].sigmoid(), output.offsets[0]))
+    return Points(first, at, (at >= core.start) & (at < core.stop), scores, at[:, None, None] + offsets * (-1.0, 1.0))
 
 
 def detect(network: Detector, steps: Steps) -> Candidates:
     """Ranked candidates, after Soft-NMS within each class."""
-    found = network.candidates(*at_points(network, steps)[:2])
+    parts = []
+    for window in windows(network, steps):
+        points = points_in(network, *window)
+        own = network.candidates(points.scores, points.spans, points.is_core)
+        parts.append((own.spans + points.first, own.classes, own.scores))
+    found = Candidates(*map(np.concatenate, zip(*parts, strict=True)))
     spans, scores = found.spans.clip(0, len(steps)), found.scores.astype(float)
     scores[lengths(spans) <= 0] = 0
     if network.shape.rgb_channels:  # with poses alone, an absence may itself be a class
-        seen_before = np.r_[0, (steps.rgb_seen | steps.confidence.any((1, 2))).cumsum()]
+        seen_before = np.r_[0, (steps.rgb_seen | steps.in_sight().any(1)).cumsum()]
         scores[seen_before[np.ceil(spans[:, 1]).astype(int)] == seen_before[spans[:, 0].astype(int)]] = 0
     most = KEPT * math.ceil(len(steps) / KEPT_PER_STEPS)
     order = np.array(soft_nms(spans, found.classes, scores, network.soft_nms_sigma, most), int)

@@ -7,19 +7,26 @@ import numpy as np
 
 from halfseen.core.recording import Recording
 from halfseen.core.timeline import Timeline
+from halfseen.hardware import Hardware
 from halfseen.learn.detection.steps import Example, Steps
 from halfseen.learn.detection.stretches import Stretch
 from halfseen.nn.batch import Actions
+from halfseen.perceive.film import Film
 from halfseen.perceive.identity import TIMELINE
 from halfseen.perceive.inputs import Source
 from halfseen.perceive.occluders import Occlusion
-from halfseen.perceive.recordings import Film, look_at
+from halfseen.perceive.recordings import look_at
 
 OCCLUDED_S = 750  # in all. Much footage has its own variety, and need not be watched four times.
 
 
 def occluded_copies(
-    stretches: list[Stretch], sources: dict[str, Source], clear: dict[str, Recording], streams: Sequence[str], most: int
+    stretches: list[Stretch],
+    sources: dict[str, Source],
+    clear: dict[str, Recording],
+    streams: Sequence[str],
+    most: int,
+    hardware: Hardware,
 ) -> dict[str, list[Recording]]:
     """Copies of each recording whose labelled stretches, or the first part of each, were filmed again, occluded."""
     labelled_s = sum(stretch.length_s for stretch in stretches)
@@ -35,7 +42,7 @@ def occluded_copies(
             film = replace(film, steps=steps, clear_poses=clear[stretch.video].poses)
             jobs += [(stretch.video, seed, replace(film, occlusion=Occlusion(seed))) for seed in range(count) if steps]
     copies: dict[str, list[Recording]] = {}
-    seen = look_at([film for _, _, film in jobs], "Watching occluded copies")
+    seen = look_at([film for _, _, film in jobs], "Watching occluded copies", hardware)
     for (name, seed, film), (poses, features) in zip(jobs, seen, strict=True):
         recordings, clear_poses = copies.setdefault(name, [clear[name]] * count), film.clear_poses or poses
         recordings[seed] = recordings[seed].patched(film.steps.start, poses.as_layout(clear_poses.skeleton), features)

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from halfseen.core.blocks import blocks, joined
 from halfseen.core.errors import warn
 from halfseen.core.recording import Recording
 from halfseen.formats.model_card import Card
@@ -14,7 +15,10 @@ USUAL_DEVIATION = (0.2, 2.5)  # of features from the training mean, in training 
 def warn_if_unlike(recording: Recording, card: Card, network: Detector) -> None:
     if not (features := recording.features) or "rgb" not in card.streams:
         return
-    sample = torch.tensor(features.values[:: len(features.values) // 2000 + 1].astype(np.float32))
+    stride = len(features.values) // 2000 + 1
+    sample = torch.tensor(
+        joined(features.values[rows][::stride] for rows in blocks(features.values)).astype(np.float32)
+    )
     deviation = float(network.standardise(sample.to(network.device)).square().mean().sqrt())
     if not USUAL_DEVIATION[0] < deviation < USUAL_DEVIATION[1]:
         warn(

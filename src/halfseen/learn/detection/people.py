@@ -5,35 +5,36 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from halfseen.core.recording import Poses
-from halfseen.learn.detection.detect import at_points
+from halfseen.core.recording import SEEN_CONFIDENCE, Poses
+from halfseen.learn.detection.detect import points_in, windows
 from halfseen.learn.detection.steps import Steps
 from halfseen.nn.batch import Candidates
 from halfseen.nn.detector import Detector
 
-SEEN_CONFIDENCE = 0.3  # a person is seen while the mean confidence of their joints reaches this
-
 
 def credit(network: Detector, steps: Steps, found: Candidates) -> np.ndarray | None:
     """Actions x people: the score that each person's pose earns alone. None if there is nobody to choose between."""
-    people = steps.people()
-    if len(people) < 2:
+    if len(steps.people()) < 2:
         return None
-    earned = np.zeros((len(found.spans), steps.confidence.shape[1]))
-    for person in people:
-        alone = replace(steps, keypoints=steps.keypoints[:, [person]], confidence=steps.confidence[:, [person]])
-        scores, _, at = at_points(network, replace(alone, rgb_seen=steps.rgb_seen & network.needs_rgb))
-        order = np.argsort(at, kind="stable")
-        bounds = at[order].searchsorted(found.spans)
-        earned[:, person] = _means(scores[order], bounds)[np.arange(len(bounds)), found.classes]
-    return earned
+    totals, counts = np.zeros((2, len(found.spans), steps.confidence.shape[1]))
+    bounds = found.spans + np.array([-0.5, 0.5])  # so that the briefest action has a point
+    for window, first, core in windows(network, steps):
+        for person in window.people():
+            alone = replace(window, keypoints=window.keypoints[:, [person]], confidence=window.confidence[:, [person]])
+            points = points_in(network, replace(alone, rgb_seen=window.rgb_seen & network.needs_rgb), first, core)
+            order = np.flatnonzero(points.is_core)[np.argsort(points.steps[points.is_core], kind="stable")]
+            starts, ends = (points.steps[order] + first).searchsorted(bounds).T
+            before = np.pad(points.scores[order].cumsum(0, dtype=float), ((1, 0), (0, 0)))
+            totals[:, person] += before[ends, found.classes] - before[starts, found.classes]
+            counts[:, person] += ends - starts
+    return totals / counts.clip(1)
 
 
 def visible_and_person(spans_s: np.ndarray, poses: Poses | None, earned: np.ndarray | None) -> dict[str, object]:
     """Both are blank without poses, and `person` is blank where nobody was there."""
     visible, person = np.full(len(spans_s), np.nan), np.full(len(spans_s), np.nan)
     if poses:
-        bounds, confidence = np.ceil(poses.timeline.to_steps(spans_s)).astype(int), poses.confidence.mean(2)
+        bounds, confidence = np.ceil(poses.timeline.to_steps(spans_s)).astype(int), poses.presence()
         presence = _means(confidence, bounds)
         best = (presence if earned is None else np.where(presence > 0, earned * np.sqrt(presence), -1)).argmax(1)
         visible = _means(confidence >= SEEN_CONFIDENCE, bounds)[np.arange(len(best)), best].round(2)

@@ -36,7 +36,7 @@ def train_as_published(
     per_epoch = math.ceil(len(examples) / BATCH_SIZE)
     epochs = course.epochs or max(schedule.epochs, math.ceil(FEWEST_PUBLISHED_UPDATES / per_epoch))
     updates, warm_up_share = epochs * per_epoch, schedule.warm_up_epochs / schedule.epochs
-    recipe = Recipe(updates, settings.learning_rate, settings.weight_decay, warm_up_share, bf16=True)
+    recipe = Recipe(updates, settings.learning_rate, settings.weight_decay, warm_up_share, bf16=network.bf16)
     trainer, loss = Trainer(network, recipe, course), _losses(network, cropped_batches(examples, course.rng))
     stride = per_epoch * CHECK_EVERY_EPOCHS * math.ceil(epochs / 60)
     with progress(f"Training for {epochs} epochs", updates) as advance:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from halfseen.core.blocks import by_blocks, release
 from halfseen.core.recording import Recording
 from halfseen.core.timeline import Timeline
 from halfseen.nn.batch import Actions, Batch
@@ -30,11 +31,11 @@ class Steps:
         if features and shape.rgb_channels:
             rgb = timeline.pool(features.values, features.timeline, count)
             if shape.motion_channels:
-                rgb_seen &= rgb[:, : -shape.motion_channels].any(1)  # our looks are zero for a blank picture
+                rgb_seen &= by_blocks(lambda looks: looks.any(1), rgb[:, : -shape.motion_channels])  # 0 if it is blank
             if features.seen is not None:
                 rgb_seen &= timeline.pool(features.seen, features.timeline, count) > 0.5
         joints = len(shape.skeleton.joints) if shape.skeleton else 0
-        keypoints = np.zeros((count, 1, joints, shape.coordinates), np.float32)
+        keypoints = np.broadcast_to(np.float32(0), (count, 1, joints, shape.coordinates))
         confidence, pose_lead = keypoints[..., 0], np.zeros(count, np.float32)
         if recording.poses and shape.skeleton:
             poses = recording.poses.on(timeline, count)
@@ -48,11 +49,16 @@ class Steps:
         return len(self.rgb)
 
     def __getitem__(self, steps: slice | np.ndarray) -> "Steps":
+        release(self.rgb, self.keypoints, self.confidence)  # or a long recording would gather in memory
         return Steps(*(part[steps] for part in vars(self).values()))
 
     def people(self) -> np.ndarray:
         """The slots in which somebody is ever seen."""
-        return np.flatnonzero(self.confidence.any((0, 2)))
+        return np.flatnonzero(self.in_sight().any(0))
+
+    def in_sight(self) -> np.ndarray:
+        """Steps x people."""
+        return by_blocks(lambda trust: trust.any(2), self.confidence)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import torch
 
 from halfseen.core.errors import InputError, Problems
 from halfseen.formats.model_card import DetectionCard
+from halfseen.hardware import Hardware
 from halfseen.learn.detection import timing
 from halfseen.learn.detection.examples import example_of, occluded_copies
 from halfseen.learn.detection.inherit import continuing, inherit
@@ -74,11 +75,13 @@ class DetectionPlan:
             raise InputError("freeze keeps the weights of another model; name it with --init")
         self._say_what_is_labelled()
 
-        clear = {one.name: one for one in recordings(self.lesson.sources, card.streams, card.skeleton)}
+        hardware = Hardware(device.type)
+        clear = {one.name: one for one in recordings(self.lesson.sources, card.streams, card.skeleton, hardware)}
         if len(clear) < len(sources):  # a video that seemed sound could not be decoded
             lesson = Lesson(self.lesson.labels.of(clear), [sources[name] for name in clear])
             return plan_detection(lesson, self.request, Problems()).teach(course, device, init)
-        copies = occluded_copies(self.stretches, sources, clear, card.streams, getattr(settings, "occluded_copies", 0))
+        most = getattr(settings, "occluded_copies", 0)
+        copies = occluded_copies(self.stretches, sources, clear, card.streams, most, hardware)
         if not init and card.layout:
             card = card.model_copy(update={"people": usual_people(one.poses for one in clear.values())})
         untrained = DetectionModel.untrained(card)

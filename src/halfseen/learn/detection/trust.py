@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import torch
 
+from halfseen.core.blocks import by_blocks
 from halfseen.learn.detection.detect import windows
-from halfseen.learn.detection.steps import Steps
+from halfseen.learn.detection.steps import Steps, batch_of
 from halfseen.nn.detector import Detector
 
 
@@ -36,11 +37,12 @@ class Trust:
 @torch.inference_mode()
 def trust_by_step(network: Detector, steps: Steps, times_s: np.ndarray) -> pd.DataFrame:
     gate, attention = np.full((2, len(steps)), np.nan)
-    for batch, first, core in windows(network, steps):
+    for window, first, core in windows(network, steps):
+        batch = batch_of([[window]], network.device)
         for series, values in ((gate, network(batch).gate), (attention, network.attention(batch))):
             if values is not None:
                 series[first:][core] = values[0, core].cpu().numpy()
-    confidence = steps.confidence.mean(2).max(1)
+    confidence = by_blocks(lambda trust: trust.mean(2).max(1), steps.confidence)
     occluded = confidence < confidence.mean() / 2  # the rule of the Gated SRM paper, section 5.3.1
     columns = {"time": times_s, "confidence": confidence, "occluded": occluded, "gate": gate, "attention": attention}
     return pd.DataFrame(columns)

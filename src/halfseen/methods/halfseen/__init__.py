@@ -76,8 +76,8 @@ class Halfseen(Detector):
         targets = targets._replace(inside=blended(targets.inside))
         return torch.stack([voting.loss(output, targets) for output in outputs]).sum()
 
-    def candidates(self, scores: np.ndarray, spans: np.ndarray) -> Candidates:
-        return voting.candidates(scores, spans)
+    def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
+        return voting.candidates(scores, spans, proposing)
 
     def _encoded(self, batch: Batch) -> list[tuple[Tensor, Tensor]]:
         """Each expert's input, and the steps at which its stream is seen."""

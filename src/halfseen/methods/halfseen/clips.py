@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,7 @@ class PoseExpert(Expert):
 
     def losses(self, labelled: Labelled, rng: np.random.Generator) -> Callable[[], Tensor]:
         """Half of the clips have joints hidden, and each is blended with a little of its neighbour (mixup)."""
-        skeleton = self.shape.skeleton
-        assert skeleton
-        batches, own = labelled.batches(BATCH_SIZE, rng), np.random.default_rng(0)
-        kinds = HIDDEN_KINDS * (MASKS // len(HIDDEN_KINDS))
-        masks = np.array([hidden_joints(skeleton, kind, own.uniform(*HIDDEN_SHARES), FRAMES, own) for kind in kinds])
+        batches, masks = labelled.batches(BATCH_SIZE, rng), self._masks
 
         def loss() -> Tensor:
             batch = next(batches)
@@ -71,6 +68,16 @@ class PoseExpert(Expert):
             return F.cross_entropy(logits, y.lerp(y.roll(1, 0), shares), label_smoothing=SMOOTHING)
 
         return loss
+
+    @cached_property
+    def _masks(self) -> np.ndarray:
+        skeleton, rng, kinds = (
+            self.shape.skeleton,
+            np.random.default_rng(0),
+            HIDDEN_KINDS * (MASKS // len(HIDDEN_KINDS)),
+        )
+        assert skeleton
+        return np.array([hidden_joints(skeleton, kind, rng.uniform(*HIDDEN_SHARES), FRAMES, rng) for kind in kinds])
 
     def _varied(self, clips: Sequence[Clip], rng: np.random.Generator) -> Skeletons:
         skeletons = Skeletons.of(clips, FRAMES, self.shape.people, self.device, rng, TIME_WARP).centred()

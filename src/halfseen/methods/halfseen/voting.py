@@ -69,13 +69,15 @@ def loss(output: Output, targets: Targets) -> Tensor:
     return (naming + TIMING_WEIGHT * (timing * weights[positive]).sum()) / output.mask.numel()
 
 
-def candidates(scores: np.ndarray, spans: np.ndarray) -> Candidates:
+def candidates(scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
     """Each locally best step proposes a span, the steps inside refine it, and its score is their mean support."""
     steps, voices = np.arange(len(scores))[:, None], scores ** (1 / ROOT)
     back, on = steps - spans[..., 0], spans[..., 1] - steps
     votes = voices * np.sqrt(np.minimum(back, on) / np.maximum(back, on))
     padded = np.pad(votes, ((1, 1), (0, 0)))
-    points, classes = np.nonzero((votes >= padded[:-2]) & (votes > padded[2:]) & (scores > LEAST_SCORE))
+    points, classes = np.nonzero(
+        (votes >= padded[:-2]) & (votes > padded[2:]) & (scores > LEAST_SCORE) & proposing[:, None]
+    )
     found, support = spans[points, classes], np.zeros(len(points))
     for index, (point, label) in enumerate(zip(points.tolist(), classes.tolist(), strict=True)):
         for _ in range(2):

@@ -1,16 +1,15 @@
-"""DINOv2-small (Oquab et al. 2023), built from its published weights as an OpenVINO graph."""
+"""DINOv2 as an OpenVINO graph."""
 
 import platform
+from pathlib import Path
 
-import cv2
 import numpy as np
 from safetensors.numpy import load_file
 
+from halfseen.perceive.dinov2 import EPSILON, HEADS, LAYERS, MEAN, PATCH_PX, PATCHES, STD, WIDTH, embedding
 from halfseen.perceive.runtime import Network, ops, ov
-from halfseen.perceive.weights import DINOV2, weights
+from halfseen.perceive.weights import DINOV2
 
-PATCH_PX, WIDTH, HEADS, LAYERS = 14, 384, 6, 12
-MEAN, STD = np.array([0.485, 0.456, 0.406]) * 255, np.array([0.229, 0.224, 0.225]) * 255
 INT8_PAYS = platform.machine().lower() in ("x86_64", "amd64")
 WEIGHT_LEVELS = 63  # seven bits: with eight, sums overflow on processors without VNNI
 NORMAL_PEAK = 4.0  # rotated and normalised channels are close to a unit Gaussian
@@ -18,9 +17,13 @@ NORMAL_PEAK = 4.0  # rotated and normalised channels are close to a unit Gaussia
 Affine = tuple[np.ndarray, np.ndarray]
 
 
-def dinov2(patches: int, int8: bool = INT8_PAYS) -> Network:
-    """From a square RGB picture, `patches` across, to the class token followed by the patch tokens."""
-    tensors, turn = load_file(weights(DINOV2)), _rotation()
+def compiled(with_patches: bool, int8: bool = INT8_PAYS) -> Network:
+    """From a square RGB picture to the class token, and then the patch tokens if they are wanted."""
+    return Network(_graph, DINOV2, with_patches, int8)
+
+
+def _graph(weights: Path, with_patches: bool, int8: bool) -> ov.Model:
+    tensors, turn = load_file(weights), _rotation()
 
     def reading(x: ov.Node, norm: str, *layers: str) -> list[ov.Node]:
         """Layers that read the tokens through a layer norm, whose gain and shift are folded into them."""
@@ -32,18 +35,20 @@ def dinov2(patches: int, int8: bool = INT8_PAYS) -> Network:
         into = turn * tensors[f"{scale}.lambda1"]
         return _dense(x, [(into @ tensors[f"{layer}.weight"], into @ tensors[f"{layer}.bias"])], int8)[0]
 
-    picture = ops.parameter([1, patches * PATCH_PX, patches * PATCH_PX, 3], np.uint8)
-    x = ops.matmul(_embedded(picture, patches, tensors), _floats(turn), False, True)
+    picture = ops.parameter([1, PATCHES * PATCH_PX, PATCHES * PATCH_PX, 3], np.uint8)
+    x = ops.matmul(_embedded(picture, tensors), _floats(turn), False, True)
     for index in range(LAYERS):
         at = f"encoder.layer.{index}"
         parts = reading(x, f"{at}.norm1", *(f"{at}.attention.attention.{part}" for part in ("query", "key", "value")))
         attended = ops.transpose(ops.scaled_dot_product_attention(*map(_split_heads, parts)), [0, 2, 1, 3])
         attended = ops.reshape(attended, [1, -1, WIDTH], False)
+        if index == LAYERS - 1 and not with_patches:
+            x, attended = (ops.slice(tokens, [0], [1], [1], [1]) for tokens in (x, attended))
         x = ops.add(x, writing(attended, f"{at}.attention.output.dense", f"{at}.layer_scale1"))
         hidden = ops.gelu(*reading(x, f"{at}.norm2", f"{at}.mlp.fc1"), "erf")
         x = ops.add(x, writing(hidden, f"{at}.mlp.fc2", f"{at}.layer_scale2"))
     (tokens,) = _dense(_normalised(x), [((turn * tensors["layernorm.weight"]).T, tensors["layernorm.bias"])], False)
-    return Network(ov.Model([tokens], [picture]))
+    return ov.Model([tokens], [picture])
 
 
 def _rotation() -> np.ndarray:
@@ -53,16 +58,12 @@ def _rotation() -> np.ndarray:
     return np.asarray(bases[0] @ bases[1].T, np.float32)
 
 
-def _embedded(picture: ov.Node, patches: int, tensors: dict[str, np.ndarray]) -> ov.Node:
+def _embedded(picture: ov.Node, tensors: dict[str, np.ndarray]) -> ov.Node:
+    kernel, offsets, first = map(_floats, embedding(tensors))
     pixels = ops.divide(ops.subtract(ops.convert(picture, np.float32), _floats(MEAN)), _floats(STD))
-    grid = ops.transpose(ops.reshape(pixels, [patches, PATCH_PX, patches, PATCH_PX * 3], False), [0, 2, 1, 3])
-    kernel = tensors["embeddings.patch_embeddings.projection.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)
-    tokens = ops.matmul(ops.reshape(grid, [1, patches**2, -1], False), _floats(kernel), False, True)
-    positions = tensors["embeddings.position_embeddings"][0]
-    planes = positions[1:].T.reshape(WIDTH, *[round(len(positions) ** 0.5)] * 2)
-    resized = np.stack([cv2.resize(plane, (patches, patches), interpolation=cv2.INTER_CUBIC) for plane in planes], -1)
-    offsets = resized.reshape(-1, WIDTH) + tensors["embeddings.patch_embeddings.projection.bias"]
-    return ops.concat([_floats(tensors["embeddings.cls_token"] + positions[0]), ops.add(tokens, _floats(offsets))], 1)
+    grid = ops.transpose(ops.reshape(pixels, [PATCHES, PATCH_PX, PATCHES, PATCH_PX * 3], False), [0, 2, 1, 3])
+    tokens = ops.matmul(ops.reshape(grid, [1, PATCHES**2, -1], False), kernel, False, True)
+    return ops.concat([first, ops.add(tokens, offsets)], 1)
 
 
 def _dense(x: ov.Node, layers: list[Affine], int8: bool, peak: float | None = None) -> list[ov.Node]:
@@ -83,7 +84,7 @@ def _dense(x: ov.Node, layers: list[Affine], int8: bool, peak: float | None = No
 
 
 def _normalised(x: ov.Node) -> ov.Node:
-    return ops.mvn(x, [-1], True, 1e-6, "inside_sqrt")
+    return ops.mvn(x, [-1], True, EPSILON, "inside_sqrt")
 
 
 def _split_heads(x: ov.Node) -> ov.Node:
