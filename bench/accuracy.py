@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from pathlib import Path
 
 import pandas as pd
 import stock
@@ -23,11 +24,15 @@ def inputs(folder, part):
 
 
 def trained(folder, seed=0, **options) -> hs.Model:
+    return hs.load(model_folder(folder, seed, **options))
+
+
+def model_folder(folder, seed=0, **options) -> Path:
     path = OUT / "models" / "-".join([folder.name, *options.values(), str(seed)])
     if not path.exists():
         part = "videos" if (folder / "videos").exists() else "poses"
         hs.train(folder / "train.csv", **inputs(folder, part), seed=seed, **options).save(path)
-    return hs.load(path)
+    return path
 
 
 def default() -> None:

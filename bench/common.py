@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -16,16 +17,27 @@ OUT = Path(os.environ.get("BENCH_OUT", ROOT / "bench" / "out"))
 DATA, STATION = SHARED / "data", SHARED / "data" / "station"
 HALFSEEN = Path(sys.executable).with_name("halfseen")
 SEEDS = (0, 1, 2)
+# A child's peak starts at its parent's size, so this small process stands between.
+METER = """import resource, subprocess, sys
+subprocess.check_call(sys.argv[1:], stdout=2)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def timed(*command, cwd=None, **environment) -> tuple[float, float]:
     """The seconds and peak gigabytes of a whole process."""
     started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=cwd, env=os.environ | environment, stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
+    peak_kb = subprocess.check_output([sys.executable, "-ISc", METER, *command], cwd=cwd, env=os.environ | environment)
+    return time.perf_counter() - started, int(peak_kb) / 1e6
+
+
+def timed_afresh(*arguments, before=(), **environment) -> tuple[float, float]:
+    """A halfseen command with an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        return timed(*before, HALFSEEN, *arguments, HALFSEEN_CACHE=cache, **environment)
+
+
+def test_films() -> list[Path]:
+    return [STATION / "videos" / f"{name}.mp4" for name in pd.read_csv(STATION / "test.csv").video.unique()]
 
 
 def show(rows) -> None:

@@ -6,8 +6,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-import pandas as pd
-from common import OUT, STATION
+from common import OUT, test_films
 
 from halfseen.core.atomic import written_whole
 from halfseen.core.timeline import Timeline
@@ -18,15 +17,18 @@ NOISE_LEVELS = 3  # as a sensor adds; without it, repeated frames would cost not
 
 
 def full_hd(minutes: int) -> Path:
-    """One minute, over and over."""
-    minute, path = _minute(), OUT / "footage" / f"{minutes}min.mp4"
+    return looped(_minute(), minutes, OUT / "footage" / f"{minutes}min.mp4")
+
+
+def looped(source: Path, laps: int, path: Path) -> Path:
     if not path.exists():
+        lap_s = probe(source).duration_s
         with written_whole(path) as draft, av.open(draft, "w") as out:
-            for lap in range(minutes):
-                with av.open(minute) as film:
+            for lap in range(laps):
+                with av.open(source) as film:
                     stream = out.streams.video[0] if lap else out.add_stream_from_template(film.streams.video[0])
                     for packet in (one for one in film.demux() if one.size):
-                        ticks = round(60 * lap / packet.time_base)
+                        ticks = round(lap_s * lap / packet.time_base)
                         packet.pts, packet.dts, packet.stream = packet.pts + ticks, packet.dts + ticks, stream
                         out.mux(packet)
     return path
@@ -35,7 +37,7 @@ def full_hd(minutes: int) -> Path:
 def _minute() -> Path:
     if (path := OUT / "footage" / "minute.mp4").exists():
         return path
-    videos = (probe(STATION / "videos" / f"{name}.mp4") for name in pd.read_csv(STATION / "test.csv").video.unique())
+    videos = map(probe, test_films())
     pictures = chain.from_iterable(one.pictures(Timeline(FPS), range(int(FPS * one.duration_s))) for one in videos)
     rng = np.random.default_rng(0)
     noise = rng.integers(0, 2 * NOISE_LEVELS + 1, (2 * HEIGHT, WIDTH, 3), np.uint8)

@@ -15,7 +15,8 @@ from halfseen.core.recording import Features, Recording
 from halfseen.core.timeline import Timeline
 
 CHANNELS, CLASSES, RATE_HZ = 2048, 20, 7.5
-RECORDINGS, EPOCHS = 5, 10  # one is held out, so there are two updates an epoch
+RECORDINGS = 10  # two are held out, so there are four updates an epoch
+EPOCHS = {64: 1, 600: 25, 2304: 10}  # by steps
 
 
 def actionformer() -> None:
@@ -41,7 +42,7 @@ def _trained(steps: int) -> tuple[hs.Model, float]:
         for name in range(RECORDINGS):
             np.save(Path(folder, f"{name}.npy"), _features(steps))
         started = time.perf_counter()
-        model = hs.train(labels, features=folder, features_rate=RATE_HZ, method="actionformer", epochs=EPOCHS)
+        model = hs.train(labels, features=folder, features_rate=RATE_HZ, method="actionformer", epochs=EPOCHS[steps])
         return model, (time.perf_counter() - started) / model.card.updates
 
 

@@ -5,13 +5,23 @@ import sys
 import accuracy
 import clips
 import live
+import machines
+import networks
 import pages
 import robustness
+import scale
 import speed
 
 PARTS = {
     "references": accuracy.references,
     "main-job": speed.main_job,
+    "predict": speed.predict,
+    "full-hd": speed.full_hd,
+    "commands": speed.commands,
+    "devices": machines.devices,
+    "cores": machines.cores,
+    "actionformer": networks.actionformer,
+    "shifts": scale.shifts,
     "default": accuracy.default,
     "fusion": accuracy.fusion,
     "drawn-scenes": accuracy.drawn_scenes,

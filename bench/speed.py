@@ -4,12 +4,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import footage
 import numpy as np
 import stock
-from common import HALFSEEN, ROOT, STATION, show, timed
+from accuracy import model_folder
+from common import HALFSEEN, OUT, ROOT, STATION, show, test_films, timed, timed_afresh
+from scale import growth
 
 import halfseen as hs
 from halfseen.formats.poses import read_poses
+
+FULL_HD_MINUTES = 30
+WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 
 
 def main_job() -> None:
@@ -46,6 +52,37 @@ def main_job() -> None:
             f"Joints lie {np.median(errors_px):.1f} px from mediapipe's (median; 95% within "
             f"{np.quantile(errors_px, 0.95):.1f} px). Confidence differs by {confidence:.3f} on average.\n"
         )
+
+
+def predict() -> None:
+    """Each processor's first run also compiles the networks, which are then kept with the weights."""
+    rows, stock_s = [], _stock_extraction_s(test_films())
+    for name, environment in {"As it is": {}, "Capped to AVX2": WITHOUT_BF16}.items():
+        command = "predict", model_folder(STATION), *test_films(), "--all", "-o", OUT / "found.csv"
+        first_s, *later_s = (timed_afresh(*command, **environment)[0] for _ in range(2 if environment else 4))
+        seconds, mean_map = np.median(later_s), hs.score(STATION / "test.csv", OUT / "found.csv")["mean_mAP"]
+        times = {"First run, s": f"{first_s:.1f}", "Then, s": ", ".join(f"{s:.1f}" for s in later_s)}
+        rows.append({"Processor": name, **times, "Ratio": f"{stock_s / seconds:.1f}", "mAP": f"{100 * mean_map:.1f}"})
+    print(f"Stock extraction: {stock_s:.1f} s.\n")
+    show(rows)
+
+
+def full_hd() -> None:
+    short, long = footage.full_hd(FULL_HD_MINUTES // 10), footage.full_hd(FULL_HD_MINUTES)
+    runs = [timed_afresh("predict", model_folder(STATION), film, "-o", OUT / "found.csv") for film in (short, long)]
+    show([growth(f"predict, {short.stem} to {long.stem}", *np.transpose(runs).ravel())])
+    stock_s = _stock_extraction_s([long])
+    print(f"Stock extraction: {stock_s:.0f} s. Ratio: {stock_s / runs[1][0]:.1f}.\n")
+
+
+def commands() -> None:
+    for arguments in (["--help"], ["score", STATION / "test.csv", STATION / "test.csv"]):
+        print(f"{arguments[0]}: {np.median([timed(HALFSEEN, *arguments)[0] for _ in range(5)]):.2f} s")
+
+
+def _stock_extraction_s(films: list[Path]) -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        return sum(stock.extract(stream, films, Path(scratch))[0] for stream in ("rgb", "pose"))
 
 
 def install() -> None:

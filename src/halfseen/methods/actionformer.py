@@ -28,7 +28,12 @@ class ActionFormer(PyramidDetector):
 
 class _Tower(ConvTower):
     def forward(self, levels: list[Tensor], masks: list[Tensor]) -> list[Tensor]:  # type: ignore[override]
-        return list(map(super().forward, levels, masks))
+        """All levels at once, end to end with a masked step after each."""
+        x, mask = (
+            torch.cat([F.pad(x, (0, 0, 0, 1)) for x in levels], 1),
+            torch.cat([F.pad(m, (0, 1)) for m in masks], 1),
+        )
+        return [part[:, :-1] for part in super().forward(x, mask).split([m.shape[1] + 1 for m in masks], 1)]
 
 
 class _Projection(nn.Module):
@@ -74,5 +79,7 @@ def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> 
     band = torch.ones(CHUNK, CHUNK + 2 * REACH, dtype=torch.bool, device=mask.device).triu().tril(2 * REACH)
     allowed = band & chunks(mask[..., None], REACH)[:, None, None, :, 0]
     bias = torch.where(allowed, 0.0, -1e4).to(query.dtype)
-    attended = F.scaled_dot_product_attention(heads(query, 0), heads(key, REACH), heads(value, REACH), bias)
+    # On problems this small, plain products are twice as fast as the fused kernel.
+    logits = bias.add(heads(query, 0) @ heads(key, REACH).mT, alpha=(WIDTH // HEADS) ** -0.5)
+    attended = logits.softmax(-1) @ heads(value, REACH)
     return attended.transpose(1, 2).reshape(batch, -1, WIDTH)[:, :steps]

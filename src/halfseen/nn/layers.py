@@ -30,15 +30,25 @@ def time_mean(x: Tensor, mask: Tensor) -> Tensor:
     return masked(x, mask).sum(1, keepdim=True) / mask.sum(1).clamp(min=1)[:, None, None]
 
 
+def _convolved(x: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor | None, stride: int, groups: int = 1) -> Tensor:
+    """`kernel` is outputs x taps x inputs. As a picture one row high with its channels last, `x` needs no copy."""
+    picture, kernel = masked(x, mask)[:, None].permute(0, 3, 1, 2), kernel[:, None].permute(0, 3, 1, 2)
+    return F.conv2d(picture, kernel, bias, (1, stride), (0, kernel.shape[-1] // 2), groups=groups)[:, :, 0].mT
+
+
 class Conv(nn.Linear):
-    """A convolution of three steps as one matrix product, which processors run fastest."""
+    """A convolution of three steps. A narrow one runs fastest as one matrix product."""
+
+    WIDE = 512
 
     def __init__(self, inputs: int, outputs: int, bias: bool = True, stride: int = 1) -> None:
         super().__init__(3 * inputs, outputs, bias)
         self.stride = stride
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(torch.cat(taps(x, mask, stride=self.stride), -1))
+        if self.out_features < self.WIDE:
+            return super().forward(torch.cat(taps(x, mask, stride=self.stride), -1))
+        return _convolved(x, mask, self.weight.view(self.out_features, 3, -1), self.bias, self.stride)
 
 
 class DepthwiseConv(nn.Module):
@@ -46,14 +56,10 @@ class DepthwiseConv(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.empty(size, width).uniform_(-(size**-0.5), size**-0.5))
         self.bias = nn.Parameter(torch.zeros(width)) if bias else None
-        self.stride = stride
+        self.stride, self.width = stride, width
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        shifted = taps(x, mask, len(self.weight), self.stride)
-        total = shifted[0] * self.weight[0]
-        for tap, weight in zip(shifted[1:], self.weight[1:], strict=True):
-            total = total.addcmul(tap, weight)
-        return total if self.bias is None else total + self.bias
+        return _convolved(x, mask, self.weight.T[..., None], self.bias, self.stride, self.width)
 
 
 class ConvTower(nn.Module):

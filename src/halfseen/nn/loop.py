@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from halfseen.core.errors import InputError
 from halfseen.nn.checkpoint import Checkpoint, joined, tensor_as_text, text_as_tensor, within
+from halfseen.nn.precision import mixed_precision
 from halfseen.progress import progress
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -54,15 +55,6 @@ class Course:
         with progress(title, recipe.updates) as advance:
             trainer.run(loss, recipe.updates, advance)
         trainer.finish()
-
-
-def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
-    """bf16 where the hardware multiplies in it. Emulated, it is slower than fp32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native and wanted)
 
 
 class Trainer(Generic[Network]):

@@ -69,7 +69,8 @@ class PyramidDetector(Detector):
     def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
         scores, spans = scores[proposing], spans[proposing]
         points, classes = np.nonzero((scores > LEAST_SCORE) & (np.diff(spans)[..., 0] > SHORTEST_STEPS))
-        best = np.argsort(-scores[points, classes], kind="stable")[: round(BEST_PER_STEP * max(len(scores) / 2, 2304))]
+        most = min(round(BEST_PER_STEP * max(len(scores) / 2, 2304)), len(points))
+        best = np.sort(np.argpartition(-scores[points, classes], most - 1)[:most])
         return Candidates(spans[points[best], 0], classes[best], scores[points[best], classes[best]])
 
 

@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from halfseen.core.segments import SpanIndex, lengths, overlap, tiou
 from halfseen.learn.detection.steps import Steps, batch_of
 from halfseen.nn.batch import Candidates
 from halfseen.nn.detector import Detector
-from halfseen.nn.loop import mixed_precision
+from halfseen.nn.precision import mixed_precision
 
 LEAST_SCORE = 0.001
 KEPT, KEPT_PER_STEPS = 200, 576  # the published cap, for each so many steps
@@ -66,19 +67,24 @@ def detect(network: Detector, steps: Steps) -> Candidates:
 
 def soft_nms(spans: np.ndarray, classes: np.ndarray, scores: np.ndarray, sigma: float, most: int) -> list[int]:
     """Take the best, lower the `scores` of its class by their overlap with it, and repeat (Bodla et al. 2017)."""
-    index, taken = SpanIndex(spans), np.zeros(len(spans), bool)
+    # Each class has its own stretch of time, so that one index finds only its rivals.
+    index = SpanIndex(apart := spans + (classes * (spans.max(initial=0) - spans.min(initial=0) + 1))[:, None])
+    ranking, first_scores, taken = np.argsort(-scores, kind="stable"), scores.copy(), np.zeros(len(spans), bool)
+    unseen = ((-float(first_scores[row]), int(row)) for row in ranking)
     order: list[int] = []
-    queue = sorted(zip((-scores).tolist(), range(len(scores)), strict=True))
+    queue = [*islice(unseen, 1)]  # the best that has not been looked at, and those that were lowered
     while queue and len(order) < most and -queue[0][0] >= LEAST_SCORE:
         queued_score, best = heapq.heappop(queue)
+        if -queued_score == first_scores[best] and (following := next(unseen, None)):
+            heapq.heappush(queue, following)
         if -queued_score > scores[best]:  # lowered since it was queued
-            heapq.heappush(queue, (-scores[best], best))
+            heapq.heappush(queue, (-float(scores[best]), best))
             continue
         taken[best] = True
         order.append(best)
-        near = index.near(*spans[best])
-        near = near[(classes[near] == classes[best]) & ~taken[near]]
-        scores[near] *= np.exp(-(tiou(spans[best], spans[near]) ** 2) / sigma)
+        near = index.near(*apart[best])
+        near = near[~taken[near]]
+        scores[near] *= np.exp(tiou(spans[best], spans[near]) ** 2 / -sigma)
     return order
 
 

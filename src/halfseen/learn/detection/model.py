@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Self, Unpack
 
 import numpy as np
@@ -21,6 +22,7 @@ from halfseen.learn.model import Model, shape_of
 from halfseen.methods.detectors import detector_named
 from halfseen.nn.batch import Candidates
 from halfseen.nn.detector import Detector
+from halfseen.nn.precision import has_bf16, with_bf16_matrices
 from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.scoring.calibration import calibrated
 
@@ -63,11 +65,11 @@ class DetectionModel(Model[DetectionCard, Detector]):
         if not all:
             table = self.accepted_rows(table).sort_values(["start", "end"])
         found = self._as_candidates(table)
-        earned = people.credit(self.network, steps, found) if naming_people else None
+        earned = people.credit(self._searcher, steps, found) if naming_people else None
         return table.assign(**people.visible_and_person(self.timeline.to_seconds(found.spans), recording.poses, earned))
 
     def candidates(self, steps: Steps) -> Candidates:
-        found = detect(self.network, steps)
+        found = detect(self._searcher, steps)
         return replace(found, scores=calibrated(found.scores, *self.card.calibration))
 
     def accepted_rows(self, ranked: pd.DataFrame) -> pd.DataFrame:
@@ -90,6 +92,10 @@ class DetectionModel(Model[DetectionCard, Detector]):
     def _as_candidates(self, table: pd.DataFrame) -> Candidates:
         spans = self.timeline.to_steps(timing.widened(table, self.card.points)[["start", "end"]].to_numpy())
         return Candidates(spans, pd.Index(self.card.classes).get_indexer(table.label), table.score.to_numpy())
+
+    @cached_property
+    def _searcher(self) -> Detector:
+        return with_bf16_matrices(self.network) if self.network.bf16 and has_bf16(self.network.device) else self.network
 
     def _steps(self, recording: Recording) -> Steps:
         return Steps.of(recording, self.timeline, self.network.shape)
