@@ -38,7 +38,7 @@ def reencode(
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
         stream = container.add_stream(
-            codec, round(fps), {"preset": "ultrafast", "crf": "18", "x265-params": "log-level=0"}
+            codec, round(fps), {"preset": "ultrafast", "crf": "18", "g": "15", "x265-params": "log-level=0"}
         )
         stream.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 1000)
         stream.codec_context.sample_aspect_ratio = Fraction(squeeze)

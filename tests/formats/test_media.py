@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -8,7 +9,7 @@ from halfseen import InputError
 from halfseen.core.timeline import Timeline
 from halfseen.formats.features import read_features
 from halfseen.formats.poses import read_poses
-from halfseen.formats.video import probe
+from halfseen.formats.video import probe, write_video
 
 
 def write_clock(path, times_s, first_s=0, options=None):
@@ -80,3 +81,14 @@ def test_bad_features_name_the_cause(tmp_path, values, cause):
     np.save(tmp_path / "a.npy", values)
     with pytest.raises(InputError, match=cause):
         read_features(tmp_path / "a.npy", Timeline(1))
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi"])
+@pytest.mark.parametrize("fps", [25, 30, 60])
+def test_skipped_frames_change_no_picture(tmp_path, suffix, fps):
+    wall = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    write_video(tmp_path / f"a{suffix}", (np.roll(wall, step, 1) for step in range(70)), fps)
+    video, timeline = probe(tmp_path / f"a{suffix}"), Timeline(7.5)
+    assert video.may_skip or suffix == ".avi"
+    quick, plain = ([*one.pictures(timeline, one.steps(timeline))] for one in (video, replace(video, may_skip=False)))
+    assert np.array_equal(quick, plain)

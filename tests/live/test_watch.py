@@ -1,19 +1,17 @@
-import io
 import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import islice
+from itertools import islice, takewhile
 
 import av
 import pandas as pd
 import pytest
 from reencoding import reencode
+from streaming import MEDIAMTX, SECRET, publish, rtsp_server, send
 
 import halfseen as hs
 from halfseen.live import feed
-
-SECRET = "hunter2"
 
 
 @contextmanager
@@ -28,17 +26,8 @@ def streaming(path, speed, break_at_s=None):
             self.end_headers()
             if "Authorization" not in self.headers:
                 return
-            until_s, buffer, began = breaks.pop() if breaks else None, io.BytesIO(), time.monotonic()
-            with av.open(path) as film, av.open(buffer, "w", "mpegts", options={"flush_packets": "1"}) as out:
-                stream = out.add_stream_from_template(film.streams.video[0])
-                for packet in (one for one in film.demux() if one.size):
-                    time_s, packet.stream = float(packet.dts * packet.time_base), stream
-                    if until_s and time_s > until_s:
-                        return
-                    time.sleep(max(0, began + time_s / speed - time.monotonic()))
-                    sent = buffer.tell()
-                    out.mux(packet)
-                    self.wfile.write(buffer.getvalue()[sent:])
+            with av.open(self.wfile, "w", "mpegts", options={"flush_packets": "1"}) as out:
+                list(send(path, out, speed, breaks.pop() if breaks else None))
 
         def log_message(self, *_):
             pass
@@ -68,6 +57,33 @@ def test_a_broken_stream_is_taken_up_again_and_no_password_shows(film_model, fil
     with pytest.raises(hs.InputError, match="no picture came") as error:
         next(hs.watch(film_model, address.replace("http:", "rtsp:")))
     assert SECRET not in repr(error.getrepr(style="native", funcargs=False))
+
+
+@pytest.mark.skipif(not MEDIAMTX, reason="mediamtx is not on the PATH")
+def test_an_rtsp_camera_is_followed_over_a_break(film_model, film, tmp_path, capfd):
+    path, (on_air, heard, over) = reencode(film[0], tmp_path / "a.mp4"), (threading.Event() for _ in range(3))
+
+    def camera():
+        for until in (heard, over):
+            while not until.is_set():
+                for _ in takewhile(lambda _, until=until: not until.is_set(), publish(path, address, speed=2)):
+                    on_air.set()
+
+    with rtsp_server(tmp_path) as address:
+        (sender := threading.Thread(target=camera, daemon=True)).start()
+        on_air.wait(20)
+        actions = hs.watch(film_model, address)
+        first = next(actions)
+        heard.set()
+        later = list(islice(actions, 2))
+        with pytest.raises(hs.InputError, match="Unauthorized") as error:
+            next(hs.watch(film_model, address.replace(SECRET, f"{SECRET}0")))
+        over.set()
+        sender.join()
+    assert {one["label"] for one in [first, *later]} <= {label for *_, label in film[2]}
+    assert first["end"] < later[0]["end"] < later[1]["end"]
+    said = capfd.readouterr().err
+    assert "Reconnecting" in said and SECRET not in said + str(error.value)
 
 
 def test_a_slow_reader_drops_frames_and_says_so(film, tmp_path, capfd):

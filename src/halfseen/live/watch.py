@@ -25,7 +25,7 @@ from halfseen.perceive.extractor import Viewer, pose_model
 from halfseen.perceive.identity import FOR_FILMS, LAYOUT, TIMELINE
 from halfseen.perceive.tracker import PEOPLE
 
-SETTLED_S = 1.0  # after an action's end, by when more footage seldom changes it
+SETTLED_S = 0.6  # after an action's end, by when more footage seldom changes it
 FIELDS = ["start", "end", "label", "score", "visible"]
 ENDED = object()
 
