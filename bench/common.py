@@ -19,8 +19,9 @@ HALFSEEN = Path(sys.executable).with_name("halfseen")
 SEEDS = (0, 1, 2)
 # A child's peak starts at its parent's size, so this small process stands between.
 METER = """import resource, subprocess, sys
-subprocess.check_call(sys.argv[1:], stdout=2)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+status = subprocess.call(sys.argv[1:], stdout=2)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)"""
 
 
 def timed(*command, cwd=None, **environment) -> tuple[float, float]:

@@ -1,24 +1,60 @@
 """`watch` against `predict`, and how soon it reports."""
 
+import json
+import subprocess
+import sys
+import threading
+import time
+
 import numpy as np
 import pandas as pd
-from accuracy import trained
-from common import STATION, show
+from accuracy import model_folder, trained
+from common import HALFSEEN, OUT, ROOT, STATION, show, test_films
 
 import halfseen as hs
 from halfseen.live import feed
 from halfseen.live.watch import actions_in
 from halfseen.perceive.identity import TIMELINE
 
+sys.path.append(str(ROOT / "tests"))
+from reencoding import reencode
+from streaming import publish, rtsp_server
+
 
 def watch() -> None:
-    """The delay is in footage: how much of it had gone by, after an action's end, when the action was told."""
-    model, rows, shown = trained(STATION), [], []
-    for name in pd.read_csv(STATION / "test.csv").video.unique():
+    model = trained(STATION)
+    runs = {part: _from_files(model, part) for part in ("videos", "occluded")} | {"RTSP": _from_a_camera()}
+    rows = []
+    for name, told in runs.items():
+        found = model.predict(STATION / ("occluded" if name == "occluded" else "videos"), only=told)
+        delays_s = np.quantile(told.told_s - told.end, [0.5, 0.95, 1]).round(2).tolist()
+        event_f1 = f"{100 * hs.score(found, told)['event_f1']:.1f}"
+        rows.append({"Source": name, "Event F1 against predict": event_f1, "Delay, s: median, 95%, most": delays_s})
+    show(rows)
+
+
+def _from_files(model: hs.Model, part: str) -> pd.DataFrame:
+    """An action is told at the time in the footage that had then been read."""
+    rows, shown = [], []
+    for film in test_films():
         shown.clear()
-        counted = (shown.append(1) or picture for picture in feed.pictures(str(STATION / "videos" / f"{name}.mp4")))
-        rows += [one | {"video": name, "told_s": TIMELINE.to_seconds(len(shown))} for one in actions_in(model, counted)]
-    told = pd.DataFrame(rows)
-    event_f1 = hs.score(model.predict(STATION / "videos", only=told), told)["event_f1"]
-    delays_s = np.quantile(told.told_s - told.end, [0.5, 0.95, 1]).round(1)
-    show([{"Event F1 against predict": f"{100 * event_f1:.1f}", "Delay, s: median, 95%, most": delays_s.tolist()}])
+        counted = (shown.append(1) or picture for picture in feed.pictures(str(STATION / part / film.name)))
+        told = actions_in(model, counted)
+        rows += [one | {"video": film.stem, "told_s": TIMELINE.to_seconds(len(shown))} for one in told]
+    return pd.DataFrame(rows)
+
+
+def _from_a_camera() -> pd.DataFrame:
+    """By the wall clock. The watcher joins a running camera, so its times are moved to fit `predict`'s."""
+    film, rows = test_films()[0], []
+    with rtsp_server(OUT) as address:
+        packets = publish(reencode(film, OUT / "camera.mp4"), address)
+        next(packets)
+        began, camera = time.monotonic(), threading.Thread(target=list, args=[packets])
+        camera.start()
+        with subprocess.Popen([HALFSEEN, "watch", model_folder(STATION), address], stdout=subprocess.PIPE) as watcher:
+            threading.Thread(target=lambda: (camera.join(), time.sleep(1), watcher.kill())).start()
+            rows += [json.loads(line) | {"told_s": time.monotonic() - began} for line in watcher.stdout]
+    told, found = pd.DataFrame(rows).assign(video=film.stem), trained(STATION).predict(film)
+    joined_s = np.median(found.end.to_numpy()[-len(told) :] - told.end)
+    return told.assign(start=told.start + joined_s, end=told.end + joined_s)

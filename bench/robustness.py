@@ -15,7 +15,7 @@ import av
 import numpy as np
 import pandas as pd
 from accuracy import trained
-from common import HALFSEEN, OUT, ROOT, STATION, show
+from common import HALFSEEN, METER, OUT, ROOT, STATION, show
 
 import halfseen as hs
 
@@ -144,13 +144,10 @@ def limits() -> None:
         container.mux(stream.encode(av.VideoFrame(9000, 9000, "yuvj420p")) + stream.encode())
     results = []
     for path in sorted(work.iterdir()):
-        report = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:]); print(resource.getrusage(-1).ru_maxrss)"
-        )
         started = time.perf_counter()
-        done = subprocess.run([sys.executable, "-c", report, HALFSEEN, "info", path], capture_output=True, text=True)
-        outcome = re.sub(r".*?: .*?: |;.*", "", done.stderr.strip(), count=2)[:70] or "read"
-        seconds, gigabytes = time.perf_counter() - started, int(done.stdout.split()[-1]) / 1e6
+        done = subprocess.run([sys.executable, "-c", METER, HALFSEEN, "info", path], capture_output=True, text=True)
+        seconds, gigabytes = time.perf_counter() - started, int(done.stdout) / 1e6
+        outcome = re.sub(r".*?: .*?: |;.*", "", done.stderr.strip(), count=2)[:70] if done.returncode else "read"
         results.append(
             {"File": path.name, "Seconds": f"{seconds:.1f}", "Peak GB": f"{gigabytes:.2f}", "Outcome": outcome}
         )

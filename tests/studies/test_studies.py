@@ -7,7 +7,7 @@ from scenes import table
 
 import halfseen as hs
 from halfseen.core.recording import Recording
-from halfseen.studies import compare as comparing
+from halfseen.studies import trial
 from halfseen.studies.damage import KINDS
 
 
@@ -45,7 +45,7 @@ def test_compare_resumes_but_not_from_other_labels(scene, tmp_path, monkeypatch)
     assert first.wilcoxon_p.isna().tolist() == [True, True, False, False]
     assert f"{100 * first.mean_mAP[2]:.1f}" in (tmp_path / "compare.md").read_text()
 
-    monkeypatch.setattr(comparing, "carry_out", lambda *_: pytest.fail("trained again"))
+    monkeypatch.setattr(trial, "carry_out", lambda *_: pytest.fail("trained again"))
     assert hs.compare(scene.train, scene.test, **options).mean_mAP.tolist() == first.mean_mAP[::2].tolist()
     with pytest.raises(pytest.fail.Exception):
         hs.compare(scene.train.assign(end=scene.train.end - 0.01), scene.test, **options)

@@ -1,6 +1,5 @@
 """Labels or results, from any file we read or a DataFrame, checked and put in one form."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -15,6 +14,7 @@ from halfseen.core.names import Parts, parts_of, resolved
 from halfseen.formats import spreadsheet
 from halfseen.formats.labels import files, headings, table
 from halfseen.formats.labels.cells import BACKGROUND, MAIN_COLUMNS, Cells, Check, Context
+from halfseen.formats.labels.spelling import label_key, one_spelling, spelled_as
 from halfseen.formats.labels.times import as_text, in_seconds, numbers
 from halfseen.progress import say
 
@@ -76,7 +76,7 @@ def read_labels(
     cells = _in_subset(cells, subset, name)
     labels, checks = _named(cells, name, context)
     written = cells.table.reset_index(drop=True).loc[labels.rows.index]
-    rows = labels.rows.assign(label=_one_spelling(as_text(written.label)))
+    rows = labels.rows.assign(label=one_spelling(as_text(written.label)))
     checks.append((rows.label == "", "the label is blank; name the action"))
     if "start" in rows:
         try:
@@ -129,16 +129,6 @@ def read_names(source: TableSource, context: Context | None = None) -> Labels:
     return labels
 
 
-def label_key(label: str) -> str:
-    """Labels that differ only by case, spaces or a full stop are one class."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
-
-
-def spelled_as(rows: pd.DataFrame, classes: Iterable[str]) -> pd.DataFrame:
-    spellings = {label_key(label): label for label in classes}
-    return rows.assign(label=rows.label.map({x: spellings.get(label_key(x), x) for x in rows.label.unique()}))
-
-
 def _cells(source: TableSource, context: Context) -> tuple[Cells, str]:
     if not isinstance(source, pd.DataFrame):
         return files.read(Path(source), context), str(source)
@@ -177,13 +167,6 @@ def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Ch
     ]
     own_paths = {meanings[path][0]: path for path in sorted(paths.values(), key=len)}
     return Labels(rows, source, cells.table.index, cells.place, own_paths, +left_out), checks
-
-
-def _one_spelling(labels: pd.Series) -> pd.Series:
-    commonest_last = labels.value_counts().sort_index().sort_values(kind="stable").index
-    keys = {label: label_key(label) for label in commonest_last}
-    spellings = {key: label for label, key in keys.items()} | {BACKGROUND: BACKGROUND}
-    return labels.map({label: spellings[key] for label, key in keys.items()}).astype(object)
 
 
 def _say_what_was_done(labels: Labels) -> None:

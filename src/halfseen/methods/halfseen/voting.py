@@ -84,6 +84,7 @@ def candidates(scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> 
             start, end = found[index]
             voters = np.s_[max(min(int(start) + 1, point), 0) : max(int(end), point) + 1, label]
             agreement = tiou(found[index], spans[voters])
-            found[index] = np.average(spans[voters], 0, voices[voters] * agreement**2 + 1e-12)
-        support[index] = (voices[voters] * agreement).mean() ** ROOT
+            weights = voices[voters] * agreement**2 + 1e-12
+            found[index] = weights @ spans[voters] / weights.sum()
+        support[index] = (voices[voters] @ agreement / len(agreement)) ** ROOT
     return Candidates(found, classes, support)

@@ -13,8 +13,8 @@ from halfseen.learn.request import Request
 from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.reports.folder import claim
 from halfseen.reports.study_page import write_study
-from halfseen.studies.compare import Trial
 from halfseen.studies.papers import depth_cca, late_fusion, roc_gcn
+from halfseen.studies.trial import Trial
 
 PAPERS = {"late-fusion": late_fusion.study, "roc-gcn": roc_gcn.study, "depth-cca": depth_cca.study}
 

@@ -10,8 +10,8 @@ from halfseen.learn.request import Request
 from halfseen.nn.classifier import Clip
 from halfseen.reports.plots import Figure, plot_embeddings
 from halfseen.reports.tables import accuracy_table
-from halfseen.studies.compare import Trial
 from halfseen.studies.judging import Run, read_test, summary
+from halfseen.studies.trial import Trial
 
 ABLATIONS: dict[str, dict[str, object]] = {
     "Space alone": {"fusion": "space"},

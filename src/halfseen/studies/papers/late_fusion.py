@@ -18,10 +18,10 @@ from halfseen.perceive.inputs import Source
 from halfseen.reports.plots import Figure
 from halfseen.reports.tables import accuracy_table, percent
 from halfseen.scoring.significance import top1_interval
-from halfseen.studies.compare import Trial
 from halfseen.studies.damage import KINDS, LEVELS
 from halfseen.studies.judging import read_test
 from halfseen.studies.stress import damaged
+from halfseen.studies.trial import Trial
 
 EXPERTS = ("RGB", "Skeleton")
 RECOVERY_FROM = 0.4

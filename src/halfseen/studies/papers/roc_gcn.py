@@ -7,10 +7,10 @@ import pandas as pd
 from halfseen.learn.request import Request
 from halfseen.reports.plots import Figure
 from halfseen.reports.tables import accuracy_table, percent
-from halfseen.studies.compare import Trial
 from halfseen.studies.damage import KINDS
 from halfseen.studies.judging import Run, read_test, summary
 from halfseen.studies.stress import by_missing, damaged
+from halfseen.studies.trial import Trial
 
 SWITCHES = ("adaptive_drop", "part_attention", "multi_hop", "guidance")
 BASELINE, WHOLE = "Baseline", "+ multi-hop and guidance"

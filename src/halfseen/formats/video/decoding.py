@@ -1,7 +1,7 @@
 """Video files, as a player shows them: upright, with square pixels, timed by presentation timestamps."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
@@ -13,16 +13,12 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from halfseen.core import limits
-from halfseen.core.atomic import written_whole
 from halfseen.core.errors import DamagedError
 from halfseen.core.timeline import Timeline
 from halfseen.formats.reading import numbered_pictures
 
-MISSING_END_S = 1.0  # a file that is this much shorter than its header says was cut off
 TIE_S = 1e-3  # a step this near to halfway between two frames takes the earlier
 MOST_PLAYBACK_FPS = 30
-BROWSERS_PLAY = {(".mp4", "h264"), (".m4v", "h264"), (".webm", "vp8"), (".webm", "vp9")}
-EIGHT_BIT_420 = ("yuv420p", "yuvj420p")
 # An absolute path is never taken for a URL, and the whitelist stops a playlist from naming one.
 SAFE_OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(limits.PICTURE_PIXELS.most)}
 
@@ -88,7 +84,7 @@ class Video:
         """At least the frames that are nearest to `wanted_s`."""
         is_wanted = np.zeros(self.frames + 1, bool)
         is_wanted[((self.times_s[:-2] + self.times_s[1:-1]) / 2).searchsorted(wanted_s)] = True
-        with _opened(self.path) as container:
+        with opened(self.path) as container:
             stream, indices = container.streams.video[0], count()
             stream.thread_type, stream.thread_count = "AUTO", threads
             for packet in container.demux(stream):
@@ -114,61 +110,8 @@ class FrameFolder(Video):
             yield picture_file(files[min(int(timeline.to_seconds(step) * self.fps + 0.49), len(files) - 1)])
 
 
-def probe(path: Path, fps: float | None = None) -> Video:
-    """Decode one frame and walk the packets of the rest, since headers round, omit or overstate the duration.
-
-    `fps` is for a folder of frames.
-    """
-    if path.is_dir():
-        return _probe_folder(path, fps)
-    with _opened(path) as container:
-        stream = container.streams.video[0]
-        first = next(container.decode(stream), None)
-        if first is None or stream.time_base is None:
-            raise DamagedError(f"{path}: the video has no frames; export it again")
-        tick_s, first_s = float(stream.time_base), first.time or 0.0
-        stated_s, fps = (stream.duration or 0) * tick_s, float(stream.average_rate or stream.guessed_rate or 25)
-        width, height = round(first.width * (stream.sample_aspect_ratio or 1)), first.height
-        turns, created = round(first.rotation / 90) % 4, _created(container)
-        usual = (path.suffix.lower(), stream.codec_context.name) in BROWSERS_PLAY and first.format.name in EIGHT_BIT_420
-        is_plain_h264 = stream.codec_context.name == "h264" and not first.interlaced_frame
-        plays = usual and abs(first_s) < 0.02 and width == first.width
-    with _opened(path) as container:
-        packets = ((p.pts, p.duration) for p in container.demux(video=0) if p.size and not p.is_discard)
-        ticks = np.fromiter(packets, (float, 2))
-    # Packets out of order show that their times are the frames' own. In HEVC, a higher layer may need any frame.
-    may_skip = is_plain_h264 and bool((np.diff(ticks[:, 0]) < 0).any()) and not np.isnan(ticks[:, 0]).any()
-    ticks = ticks[np.argsort(ticks[:, 0])]
-    times_s = ticks[:, 0] * tick_s - first_s
-    times_s = np.r_[times_s[times_s > -1e-6], times_s[-1:] + (np.nan_to_num(ticks[-1:, 1]).sum() * tick_s or 1 / fps)]
-    if np.isnan(ticks[:, 0]).any() or len(times_s) < 2:
-        times_s = np.arange(max(len(ticks), 1) + 1) / fps
-    if times_s[-1] < stated_s - first_s - MISSING_END_S:
-        raise DamagedError(f"{path}: the video stops at {times_s[-1]:.1f} s of {stated_s:.1f} s; copy it again")
-    limits.SECONDS.check(times_s[-1], path)
-    limits.PICTURE_PIXELS.check(width * height, path)
-    if turns % 2:
-        width, height = height, width
-    return Video(path, times_s, width, height, turns, first_s, plays, created, may_skip)
-
-
-def _created(container: InputContainer) -> datetime | None:
-    with suppress(ValueError):
-        created = datetime.fromisoformat(container.metadata.get("creation_time", "")).replace(tzinfo=None)
-        return created if created.year > 2000 else None  # earlier is a clock that was never set
-    return None
-
-
-def _probe_folder(folder: Path, fps: float | None) -> Video:
-    files = numbered_pictures(folder)
-    if not fps:
-        raise DamagedError(f"{folder}: a folder of frames does not state their rate; give --fps")
-    first = picture_file(files[0])
-    return FrameFolder(folder, np.arange(len(files) + 1) / fps, first.width, first.height, 0, 0)
-
-
 def picture_file(path: Path) -> av.VideoFrame:
-    with _opened(path, pattern_type="none") as container:
+    with opened(path, pattern_type="none") as container:
         for frame in container.decode(video=0):
             return frame
     raise DamagedError(f"{path}: the picture is empty; export it again")
@@ -186,28 +129,8 @@ def _with_contrast(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
         yield frame
 
 
-def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "") -> None:
-    """RGB pictures as H.264, less an odd last row or column."""
-    with written_whole(path) as draft, av.open(str(draft), "w", options={"movflags": "faststart"}) as container:
-        container.metadata["comment"] = f"halfseen {purpose}"
-        stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
-        assert isinstance(stream, av.VideoStream)
-        for index, picture in enumerate(pictures):
-            if not index:
-                stream.height, stream.width = (size // 2 * 2 for size in picture.shape[:2])
-            even = np.ascontiguousarray(picture[: stream.height, : stream.width])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
-        container.mux(stream.encode())
-
-
-def is_ours(path: Path, purpose: str) -> bool:
-    with suppress(DamagedError), _opened(path) as container:
-        return container.metadata.get("comment") == f"halfseen {purpose}"
-    return False
-
-
 @contextmanager
-def _opened(path: Path, **options: str) -> Iterator[InputContainer]:
+def opened(path: Path, **options: str) -> Iterator[InputContainer]:
     try:
         with av.open(str(path.absolute()), options=SAFE_OPTIONS | options, metadata_errors="replace") as container:
             if not container.streams.video:
