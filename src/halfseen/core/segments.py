@@ -32,8 +32,12 @@ class SpanIndex:
 
     def __init__(self, spans: np.ndarray) -> None:
         self.order = np.argsort(spans[:, 0], kind="stable")
-        self.starts = spans[self.order, 0]
-        self.reach = np.maximum.accumulate(spans[self.order, 1])
+        self.starts, self.ends = spans[self.order].T.copy()
+        self.reach = np.maximum.accumulate(self.ends)
 
     def near(self, start: float, end: float) -> np.ndarray:
         return self.order[self.reach.searchsorted(start) : self.starts.searchsorted(end, "right")]
+
+    def runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each span in `order`, the part of `order` that is near it."""
+        return self.reach.searchsorted(self.starts), self.starts.searchsorted(self.ends, "right")

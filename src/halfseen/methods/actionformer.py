@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from halfseen.nn.batch import Batch
 from halfseen.nn.detector import Shape
 from halfseen.nn.layers import ConvTower, DepthwiseConv, ScaledDropPath, halved, mlp
+from halfseen.nn.precision import as_factor
 from halfseen.nn.pyramid import BLOCK_STRIDES, WIDTH, Backbone, PyramidDetector
 
 HEADS, REACH = 4, 9
@@ -29,10 +30,8 @@ class ActionFormer(PyramidDetector):
 class _Tower(ConvTower):
     def forward(self, levels: list[Tensor], masks: list[Tensor]) -> list[Tensor]:  # type: ignore[override]
         """All levels at once, end to end with a masked step after each."""
-        x, mask = (
-            torch.cat([F.pad(x, (0, 0, 0, 1)) for x in levels], 1),
-            torch.cat([F.pad(m, (0, 1)) for m in masks], 1),
-        )
+        x = torch.cat([F.pad(as_factor(level), (0, 0, 0, 1)) for level in levels], 1)
+        mask = torch.cat([F.pad(m, (0, 1)) for m in masks], 1)
         return [part[:, :-1] for part in super().forward(x, mask).split([m.shape[1] + 1 for m in masks], 1)]
 
 
@@ -56,12 +55,12 @@ class _Block(nn.Module):
         self.attention_path, self.mlp_path = ScaledDropPath(WIDTH), ScaledDropPath(WIDTH)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        normal = self.attention_norm(x)
+        normal = as_factor(self.attention_norm(x))
         query, key, value = self.query(normal, mask), self.key(normal, mask), self.value(normal, mask)
         if self.stride == 2:
             x, mask = halved(x, mask)
-        x = x + self.attention_path(self.output(local_attention(query, key, value, mask)))
-        return x + self.mlp_path(self.mlp(self.mlp_norm(x)))
+        x = self.attention_path(x, self.output(local_attention(query, key, value, mask)))
+        return self.mlp_path(x, self.mlp(self.mlp_norm(x)))
 
 
 def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
@@ -69,17 +68,20 @@ def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> 
     batch, steps, _ = query.shape
     spare = (CHUNK - steps % CHUNK) % CHUNK
 
-    def chunks(x: Tensor, margin: int) -> Tensor:
-        parts = F.pad(x, (0, 0, CHUNK, CHUNK + spare)).reshape(batch, -1, CHUNK, x.shape[-1])
-        return torch.cat([parts[:, :-2, CHUNK - margin :], parts[:, 1:-1], parts[:, 2:, :margin]], 2).flatten(0, 1)
-
-    def heads(x: Tensor, margin: int) -> Tensor:
-        return chunks(x, margin).unflatten(-1, (HEADS, -1)).transpose(1, 2).contiguous()
+    def chunks(x: Tensor, heads: int, margin: int) -> Tensor:
+        """Chunks x heads x steps, with a `margin` each side, x channels."""
+        parts = (
+            F.pad(x, (0, 0, CHUNK, CHUNK + spare))
+            .reshape(batch, -1, CHUNK, heads, x.shape[-1] // heads)
+            .transpose(2, 3)
+        )
+        return torch.cat([parts[:, :-2, :, CHUNK - margin :], parts[:, 1:-1], parts[:, 2:, :, :margin]], 3).flatten(
+            0, 1
+        )
 
     band = torch.ones(CHUNK, CHUNK + 2 * REACH, dtype=torch.bool, device=mask.device).triu().tril(2 * REACH)
-    allowed = band & chunks(mask[..., None], REACH)[:, None, None, :, 0]
-    bias = torch.where(allowed, 0.0, -1e4).to(query.dtype)
+    bias = torch.where(band & chunks(mask[..., None], 1, REACH).mT, 0.0, -1e4).to(query.dtype)
     # On problems this small, plain products are twice as fast as the fused kernel.
-    logits = bias.add(heads(query, 0) @ heads(key, REACH).mT, alpha=(WIDTH // HEADS) ** -0.5)
-    attended = logits.softmax(-1) @ heads(value, REACH)
+    logits = bias.add(chunks(query, HEADS, 0) @ chunks(key, HEADS, REACH).mT, alpha=(WIDTH // HEADS) ** -0.5)
+    attended = logits.softmax(-1) @ chunks(value, HEADS, REACH)
     return attended.transpose(1, 2).reshape(batch, -1, WIDTH)[:, :steps]

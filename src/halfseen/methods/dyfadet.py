@@ -55,7 +55,7 @@ class DynE(nn.Module):
         self.wide_gate = DepthwiseConv(WIDTH, WIDE_KERNEL)
         for conv in (self.instant, self.instant_gate, self.window, self.narrow_gate, self.wide_gate):
             nn.init.normal_(conv.weight, std=0.1)  # from zero, as published for THUMOS, they never get a gradient
-        self.mix_path, self.mlp_path = (ScaledDropPath(WIDTH) if stride == 2 else nn.Identity() for _ in range(2))
+        self.mix_path, self.mlp_path = (ScaledDropPath(WIDTH) if stride == 2 else torch.add for _ in range(2))
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         if self.stride == 2:
@@ -63,8 +63,8 @@ class DynE(nn.Module):
         u = self.norm(x)
         instant = self.instant(u, mask) * self.instant_gate(time_mean(u, mask), mask[:, :1]).relu()
         window = self.window(u, mask) * (self.narrow_gate(u, mask) + self.wide_gate(u, mask)).relu()
-        x = x + self.mix_path(u + instant + window)
-        return x + self.mlp_path(self.mlp(self._group_norm(x, mask)))
+        x = self.mix_path(x, u + instant + window)
+        return self.mlp_path(x, self.mlp(self._group_norm(x, mask)))
 
     def _group_norm(self, x: Tensor, mask: Tensor) -> Tensor:
         groups = x.unflatten(-1, (GROUPS, -1))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from halfseen.core.skeleton import Skeleton
 from halfseen.nn.batch import Actions, Batch, Candidates
 from halfseen.nn.body import BodyFrame, clearest_person
-from halfseen.nn.layers import Standardise, masked
+from halfseen.nn.layers import Standardise
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Detector(nn.Module):
             self.body_frame.observe(batch.keypoints, batch.confidence)
 
     def rgb(self, batch: Batch) -> Tensor:
-        return masked(self.standardise(batch.rgb), batch.rgb_seen)
+        return self.standardise(batch.rgb).mul_(batch.rgb_seen[..., None])
 
     def one_person(self, batch: Batch) -> tuple[Tensor, Tensor]:
         return clearest_person(self.body_frame(batch.keypoints, batch.confidence).joints, batch.confidence)

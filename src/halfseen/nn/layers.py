@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from halfseen.nn.precision import as_factor
+
 
 def masked(x: Tensor, mask: Tensor) -> Tensor:
     return x * mask[..., None]
@@ -32,7 +34,7 @@ def time_mean(x: Tensor, mask: Tensor) -> Tensor:
 
 def _convolved(x: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor | None, stride: int, groups: int = 1) -> Tensor:
     """`kernel` is outputs x taps x inputs. As a picture one row high with its channels last, `x` needs no copy."""
-    picture, kernel = masked(x, mask)[:, None].permute(0, 3, 1, 2), kernel[:, None].permute(0, 3, 1, 2)
+    picture, kernel = masked(as_factor(x), mask)[:, None].permute(0, 3, 1, 2), kernel[:, None].permute(0, 3, 1, 2)
     return F.conv2d(picture, kernel, bias, (1, stride), (0, kernel.shape[-1] // 2), groups=groups)[:, :, 0].mT
 
 
@@ -82,15 +84,15 @@ class MaskedBatchNorm(nn.BatchNorm1d):
 
 
 class ScaledDropPath(nn.Module):
-    """Scales a residual branch by channel, from nearly nothing, and in training drops it for some samples."""
+    """Adds a residual branch, scaled by channel from nearly nothing, and in training drops it for some samples."""
 
     def __init__(self, width: int, drop: float = 0.1) -> None:
         super().__init__()
         self.scale = nn.Parameter(torch.full((width,), 1e-4))
         self.drop = drop
 
-    def forward(self, x: Tensor) -> Tensor:
-        return x * (self.scale * F.dropout(x.new_ones(len(x), 1, 1), self.drop, self.training))
+    def forward(self, x: Tensor, branch: Tensor) -> Tensor:
+        return x.addcmul(branch, self.scale * F.dropout(branch.new_ones(len(x), 1, 1), self.drop, self.training))
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

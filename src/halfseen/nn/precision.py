@@ -4,7 +4,7 @@ import copy
 from typing import TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -17,6 +17,11 @@ def has_bf16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bf16(device))
+
+
+def as_factor(x: Tensor) -> Tensor:
+    """In the type that a product will want. Rounded early, it is half as much to copy."""
+    return x.bfloat16() if torch.is_autocast_enabled(x.device.type) else x
 
 
 def with_bf16_matrices(network: Network) -> Network:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from halfseen.hardware import reuse_freed_memory
 from halfseen.nn.batch import Actions, Batch, Candidates, Output
 from halfseen.nn.detector import Detector, Shape
 from halfseen.nn.layers import Conv
@@ -26,6 +27,7 @@ class PyramidDetector(Detector):
 
     def __init__(self, shape: Shape, class_tower: nn.Module, offset_tower: nn.Module) -> None:
         super().__init__(shape)
+        reuse_freed_memory()
         self.neck = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(LEVELS))
         self.class_tower, self.offset_tower = class_tower, offset_tower
         self.class_head, self.offset_head = Conv(WIDTH, shape.classes), Conv(WIDTH, 2)

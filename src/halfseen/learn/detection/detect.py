@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -67,24 +67,25 @@ def detect(network: Detector, steps: Steps) -> Candidates:
 
 def soft_nms(spans: np.ndarray, classes: np.ndarray, scores: np.ndarray, sigma: float, most: int) -> list[int]:
     """Take the best, lower the `scores` of its class by their overlap with it, and repeat (Bodla et al. 2017)."""
-    # Each class has its own stretch of time, so that one index finds only its rivals.
-    index = SpanIndex(apart := spans + (classes * (spans.max(initial=0) - spans.min(initial=0) + 1))[:, None])
-    ranking, first_scores, taken = np.argsort(-scores, kind="stable"), scores.copy(), np.zeros(len(spans), bool)
-    unseen = ((-float(first_scores[row]), int(row)) for row in ranking)
-    order: list[int] = []
+    # With each class in its own stretch of time and all in order, a span's rivals are a run of rows.
+    index = SpanIndex(spans + (classes * (spans.max(initial=0) - spans.min(initial=0) + 1))[:, None])
+    rows, order = index.order, list[int]()
+    (starts, ends), sizes, left = spans[rows].T.copy(), lengths(spans)[rows].clip(1e-12), scores[rows]
+    firsts, lasts = index.runs()
+    ranking = np.lexsort((rows, -left))
+    unseen = zip(-left[ranking], rows[ranking], ranking, repeat(True))
     queue = [*islice(unseen, 1)]  # the best that has not been looked at, and those that were lowered
     while queue and len(order) < most and -queue[0][0] >= LEAST_SCORE:
-        queued_score, best = heapq.heappop(queue)
-        if -queued_score == first_scores[best] and (following := next(unseen, None)):
+        queued_score, row, best, is_new = heapq.heappop(queue)
+        if is_new and (following := next(unseen, None)):
             heapq.heappush(queue, following)
-        if -queued_score > scores[best]:  # lowered since it was queued
-            heapq.heappush(queue, (-float(scores[best]), best))
+        if -queued_score > left[best]:  # lowered since it was queued
+            heapq.heappush(queue, (-left[best], row, best, False))
             continue
-        taken[best] = True
-        order.append(best)
-        near = index.near(*apart[best])
-        near = near[~taken[near]]
-        scores[near] *= np.exp(tiou(spans[best], spans[near]) ** 2 / -sigma)
+        order.append(int(row))
+        scores[row], near = left[best], slice(firsts[best], lasts[best])
+        shared = np.maximum(np.minimum(ends[near], ends[best]) - np.maximum(starts[near], starts[best]), 0)
+        left[near] *= np.exp((shared / (sizes[near] + sizes[best] - shared)) ** 2 / -sigma)
     return order
 
 
