@@ -8,6 +8,8 @@ import numpy as np
 from halfseen.core.timeline import Timeline
 from halfseen.formats.video import probe
 
+QUICK = {"libx264": {"preset": "ultrafast", "crf": "18"}}
+QUICK["libx265"] = QUICK["libx264"] | {"x265-params": "log-level=0"}
 ENCODINGS = {
     "23.976 fps": {"fps": 24000 / 1001},
     "5 fps": {"fps": 5},
@@ -37,18 +39,16 @@ def reencode(
     video, timeline, rng = probe(source), Timeline(fps), np.random.default_rng(0)
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(
-            codec, round(fps), {"preset": "ultrafast", "crf": "18", "g": "15", "x265-params": "log-level=0"}
-        )
-        stream.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 1000)
-        stream.codec_context.sample_aspect_ratio = Fraction(squeeze)
+        stream = container.add_stream(codec, round(fps), {"g": "15"} | QUICK.get(codec, {}), pix_fmt=pixels)
+        encoder = stream.codec_context
+        encoder.time_base, encoder.sample_aspect_ratio = Fraction(1, 1000), Fraction(squeeze)
         if turns:
             stream.set_display_rotation(90 * turns)
         steps = range(timeline.count(seconds or video.duration_s))
         for step, picture in enumerate(video.pictures(timeline, steps, scale)):
             picture = np.ascontiguousarray(np.rot90(picture[:, ::squeeze], -turns))
             if not step:
-                stream.height, stream.width = picture.shape[:2]
+                encoder.height, encoder.width = picture.shape[:2]
             if variable and len(steps) / 2 > step > 0 and rng.random() < 0.5:
                 continue
             frame = av.VideoFrame.from_ndarray(picture, "rgb24")

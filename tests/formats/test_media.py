@@ -15,8 +15,8 @@ from halfseen.formats.video import probe, write_video
 def write_clock(path, times_s, first_s=0, options=None):
     """A film whose brightness is 50 times the time."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream("libx264", 25, {"crf": "5"})
-        stream.width, stream.height, stream.codec_context.time_base = 64, 48, Fraction(1, 1000)
+        stream = container.add_stream("libx264", 25, {"crf": "5"}, width=64, height=48)
+        stream.codec_context.time_base = Fraction(1, 1000)
         for time_s in times_s:
             frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), round(50 * time_s), np.uint8), "rgb24")
             frame.pts, frame.time_base = round(1000 * (time_s + first_s)), Fraction(1, 1000)
@@ -43,6 +43,12 @@ def test_a_cut_off_or_false_video_is_named(tmp_path):
     for name in ("cut.mp4", "text.mp4"):
         with pytest.raises(InputError, match=name):
             probe(tmp_path / name)
+
+
+def test_tags_in_an_old_encoding_do_no_harm(tmp_path):
+    write_video(path := tmp_path / "a.mp4", np.zeros((10, 48, 64, 3), np.uint8), 5, purpose="cafe")
+    path.write_bytes(path.read_bytes().replace(b"halfseen cafe", "halfseen café".encode("cp1252")))
+    assert probe(path).duration_s == pytest.approx(2)
 
 
 def pose_fields(**changes):

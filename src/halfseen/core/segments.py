@@ -40,4 +40,5 @@ class SpanIndex:
 
     def runs(self) -> tuple[np.ndarray, np.ndarray]:
         """For each span in `order`, the part of `order` that is near it."""
-        return self.reach.searchsorted(self.starts), self.starts.searchsorted(self.ends, "right")
+        firsts, lasts = self.reach.searchsorted(self.starts), self.starts.searchsorted(self.ends, "right")
+        return np.asarray(firsts), np.asarray(lasts)

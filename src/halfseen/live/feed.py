@@ -68,7 +68,7 @@ def _live(source: str) -> Iterator[np.ndarray | None]:
 
 def _opened(source: str) -> InputContainer:
     if URL.match(source):
-        return av.open(source, options=NETWORK | QUICK_START, timeout=TIMEOUT_S, metadata_errors="replace")
+        return av.open(source, options=NETWORK | QUICK_START, timeout=TIMEOUT_S)
     driver = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
     device = f"/dev/video{source}" if driver == "v4l2" and source.isdigit() else source
     return av.open(device, format=driver, options={"framerate": "30"})

@@ -70,18 +70,15 @@ def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> 
 
     def chunks(x: Tensor, heads: int, margin: int) -> Tensor:
         """Chunks x heads x steps, with a `margin` each side, x channels."""
-        parts = (
-            F.pad(x, (0, 0, CHUNK, CHUNK + spare))
-            .reshape(batch, -1, CHUNK, heads, x.shape[-1] // heads)
-            .transpose(2, 3)
-        )
-        return torch.cat([parts[:, :-2, :, CHUNK - margin :], parts[:, 1:-1], parts[:, 2:, :, :margin]], 3).flatten(
-            0, 1
-        )
+        padded = F.pad(x, (0, 0, CHUNK, CHUNK + spare))
+        parts = padded.reshape(batch, -1, CHUNK, heads, x.shape[-1] // heads).transpose(2, 3)
+        before, after = parts[:, :-2, :, CHUNK - margin :], parts[:, 2:, :, :margin]
+        return torch.cat([before, parts[:, 1:-1], after], 3).flatten(0, 1)
 
     band = torch.ones(CHUNK, CHUNK + 2 * REACH, dtype=torch.bool, device=mask.device).triu().tril(2 * REACH)
-    bias = torch.where(band & chunks(mask[..., None], 1, REACH).mT, 0.0, -1e4).to(query.dtype)
+    bias = torch.where(band & chunks(mask[..., None], 1, REACH).transpose(2, 3), 0.0, -1e4).to(query.dtype)
     # On problems this small, plain products are twice as fast as the fused kernel.
-    logits = bias.add(chunks(query, HEADS, 0) @ chunks(key, HEADS, REACH).mT, alpha=(WIDTH // HEADS) ** -0.5)
+    products = chunks(query, HEADS, 0) @ chunks(key, HEADS, REACH).transpose(2, 3)
+    logits = bias.add(products, alpha=(WIDTH // HEADS) ** -0.5)
     attended = logits.softmax(-1) @ chunks(value, HEADS, REACH)
     return attended.transpose(1, 2).reshape(batch, -1, WIDTH)[:, :steps]

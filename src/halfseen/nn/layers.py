@@ -35,7 +35,8 @@ def time_mean(x: Tensor, mask: Tensor) -> Tensor:
 def _convolved(x: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor | None, stride: int, groups: int = 1) -> Tensor:
     """`kernel` is outputs x taps x inputs. As a picture one row high with its channels last, `x` needs no copy."""
     picture, kernel = masked(as_factor(x), mask)[:, None].permute(0, 3, 1, 2), kernel[:, None].permute(0, 3, 1, 2)
-    return F.conv2d(picture, kernel, bias, (1, stride), (0, kernel.shape[-1] // 2), groups=groups)[:, :, 0].mT
+    convolved = F.conv2d(picture, kernel, bias, (1, stride), (0, kernel.shape[-1] // 2), groups=groups)
+    return convolved[:, :, 0].transpose(1, 2)
 
 
 class Conv(nn.Linear):

@@ -86,14 +86,15 @@ class Video:
         is_wanted[((self.times_s[:-2] + self.times_s[1:-1]) / 2).searchsorted(wanted_s)] = True
         with opened(self.path) as container:
             stream, indices = container.streams.video[0], count()
-            stream.thread_type, stream.thread_count = "AUTO", threads
+            decoder = stream.codec_context
+            decoder.thread_type, decoder.thread_count = "AUTO", threads
             for packet in container.demux(stream):
                 if self.may_skip and packet.pts is not None:
                     time_s = packet.pts * float(packet.time_base) - self.first_frame_s
                     wanted = is_wanted[self.times_s[:-1].searchsorted(time_s - 1e-6)]
-                    stream.codec_context.skip_frame = "DEFAULT" if wanted else "NONREF"
+                    decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
                 for frame, index in zip(stream.decode(packet), indices, strict=False):
-                    yield (index / self.fps if frame.pts is None else frame.time - self.first_frame_s), frame
+                    yield (index / self.fps if frame.time is None else frame.time - self.first_frame_s), frame
 
 
 @dataclass(frozen=True)
@@ -132,11 +133,11 @@ def _with_contrast(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 @contextmanager
 def opened(path: Path, **options: str) -> Iterator[InputContainer]:
     try:
-        with av.open(str(path.absolute()), options=SAFE_OPTIONS | options, metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), options=SAFE_OPTIONS | options) as container:
             if not container.streams.video:
                 raise DamagedError(f"{path}: the file has no video track; give a video")
-            stream = container.streams.video[0]
-            limits.PICTURE_PIXELS.check(stream.width * stream.height if stream.codec_context else 0, path)
+            decoder = container.streams.video[0].codec_context
+            limits.PICTURE_PIXELS.check(decoder.width * decoder.height if decoder else 0, path)
             yield container
     except av.FFmpegError as error:
         raise DamagedError(f"{path}: cannot be read as video ({error.strerror}); copy or export it again") from error

@@ -14,14 +14,16 @@ from halfseen.formats.video.decoding import opened
 
 def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "") -> None:
     """RGB pictures as H.264, less an odd last row or column."""
-    with written_whole(path) as draft, av.open(str(draft), "w", options={"movflags": "faststart"}) as container:
+    options = {"movflags": "faststart"} if path.suffix.lower() == ".mp4" else {}
+    with written_whole(path) as draft, av.open(str(draft), "w", options=options) as container:
         container.metadata["comment"] = f"halfseen {purpose}"
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
+        encoder = stream.codec_context
         for index, picture in enumerate(pictures):
             if not index:
-                stream.height, stream.width = (size // 2 * 2 for size in picture.shape[:2])
-            even = np.ascontiguousarray(picture[: stream.height, : stream.width])
+                encoder.height, encoder.width = (size // 2 * 2 for size in picture.shape[:2])
+            even = np.ascontiguousarray(picture[: encoder.height, : encoder.width])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
         container.mux(stream.encode())
 
