@@ -82,6 +82,23 @@ def test_a_compiled_network_is_kept_and_a_damaged_one_made_again(tmp_path, monke
     assert (scores() == first).all() and len(built) == 2
 
 
+def test_threads_that_all_start_at_once_do_not_hang():
+    script = """
+import threading, numpy as np
+from halfseen.perceive.blazepose import BlazePose
+network, gate = BlazePose()._detector, threading.Barrier(8)
+def look():
+    network._local.request = network._compiled.create_infer_request()
+    gate.wait()
+    network(np.zeros((224, 224, 3), np.uint8))
+    print("looked")
+for _ in range(8):
+    threading.Thread(target=look).start()
+"""
+    for _ in range(5):  # it is a race
+        assert subprocess.check_output([sys.executable, "-c", script], timeout=60).count(b"looked") == 8
+
+
 def test_a_large_machines_processes_see_what_threads_do(film, tmp_path, monkeypatch):
     for number in range(3):
         write_video(tmp_path / f"{number}.mp4", [np.roll(first_picture(film[0]), 30 * number, 1)] * (6 + number), 15)

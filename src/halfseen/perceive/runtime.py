@@ -52,6 +52,9 @@ class Network:
             with suppress(OSError), written_whole(kept) as draft, zipfile.ZipFile(draft, "w") as archive:
                 archive.writestr("model", self._compiled.export_model().getvalue())
         self._local = threading.local()
+        # If two threads are the first to hand OpenVINO an array, one of its locks and Python's wait for each other.
+        port = self._compiled.input()
+        self(np.zeros([*port.shape][1:], port.element_type.to_dtype()))
 
     def __call__(self, picture: np.ndarray) -> list[np.ndarray]:
         """The outputs for one picture. They are overwritten by this thread's next call."""
