@@ -15,7 +15,8 @@ import halfseen as hs
 from halfseen.formats.poses import read_poses
 
 FULL_HD_MINUTES = 30
-WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+WITHOUT_BF16 = dict.fromkeys(["OV_CPU_MAX_ISA", "ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"], "AVX2")
+WITHOUT_BF16["ATEN_CPU_CAPABILITY"] = "avx2"
 
 
 def main_job() -> None:

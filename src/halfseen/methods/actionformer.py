@@ -15,7 +15,7 @@ CHUNK = 32  # queries that share one small attention problem
 
 
 class ActionFormer(PyramidDetector):
-    window_steps = 5760  # it only looks nearby, so a longer window changes nothing and repeats less
+    window_steps = 11520  # it only looks nearby, so a longer window changes nothing and repeats less
 
     def __init__(self, shape: Shape, inputs: int | None = None) -> None:
         super().__init__(shape, _Tower(WIDTH, WIDTH), _Tower(WIDTH, WIDTH))

@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import io
-import os
 import sys
 import threading
 import zipfile
@@ -66,6 +65,6 @@ class Network:
 
 def _place(build: Callable[..., Any], *choices: object) -> Path:
     """A compiled model suits only the code, the OpenVINO and the processor that made it."""
-    processor = core.get_property("CPU", "FULL_DEVICE_NAME"), os.environ.get("ONEDNN_MAX_CPU_ISA")
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     key = repr((Path(inspect.getfile(build)).read_bytes(), ov.get_version(), processor, choices))
     return user_cache_path("halfseen") / "compiled" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.zip"
