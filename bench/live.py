@@ -12,8 +12,9 @@ from accuracy import model_folder, trained
 from common import HALFSEEN, OUT, ROOT, STATION, show, test_films
 
 import halfseen as hs
+from halfseen.formats.video import probe
 from halfseen.live import feed
-from halfseen.live.watch import actions_in
+from halfseen.live.watch import SETTLED_S, actions_in
 from halfseen.perceive.identity import TIMELINE
 
 sys.path.append(str(ROOT / "tests"))
@@ -24,16 +25,16 @@ from streaming import publish, rtsp_server
 def watch() -> None:
     model = trained(STATION)
     runs = {part: _from_files(model, part) for part in ("videos", "occluded")} | {"RTSP": _from_a_camera()}
-    rows = []
-    for name, told in runs.items():
-        found = model.predict(STATION / ("occluded" if name == "occluded" else "videos"), only=told)
-        delays_s = np.quantile(told.told_s - told.end, [0.5, 0.95, 1]).round(2).tolist()
-        event_f1 = f"{100 * hs.score(found, told)['event_f1']:.1f}"
-        rows.append({"Source": name, "Event F1 against predict": event_f1, "Delay, s: median, 95%, most": delays_s})
-    show(rows)
+    show(_row(name, *tables) for name, tables in runs.items())
 
 
-def _from_files(model: hs.Model, part: str) -> pd.DataFrame:
+def _row(source: str, found: pd.DataFrame, told: pd.DataFrame) -> dict:
+    delays_s = ", ".join(f"{s:.2f}" for s in np.quantile(told.told_s - told.end, [0.5, 0.95, 1]))
+    event_f1 = f"{100 * hs.score(found, told)['event_f1']:.1f}"
+    return {"Source": source, "Actions": len(found), "Event F1": event_f1, "Delay, s: median, 95%, most": delays_s}
+
+
+def _from_files(model: hs.Model, part: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """An action is told at the time in the footage that had then been read."""
     rows, shown = [], []
     for film in test_films():
@@ -41,11 +42,11 @@ def _from_files(model: hs.Model, part: str) -> pd.DataFrame:
         counted = (shown.append(1) or picture for picture in feed.pictures(str(STATION / part / film.name)))
         told = actions_in(model, counted)
         rows += [one | {"video": film.stem, "told_s": TIMELINE.to_seconds(len(shown))} for one in told]
-    return pd.DataFrame(rows)
+    return model.predict([STATION / part / film.name for film in test_films()]), pd.DataFrame(rows)
 
 
-def _from_a_camera() -> pd.DataFrame:
-    """By the wall clock. The watcher joins a running camera, so its times are moved to fit `predict`'s."""
+def _from_a_camera() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By the wall clock. The watcher joins a running camera, so one offset moves its times to `predict`'s."""
     film, rows = test_films()[0], []
     with rtsp_server(OUT) as address:
         packets = publish(reencode(film, OUT / "camera.mp4"), address)
@@ -56,5 +57,8 @@ def _from_a_camera() -> pd.DataFrame:
             threading.Thread(target=lambda: (camera.join(), time.sleep(1), watcher.kill())).start()
             rows += [json.loads(line) | {"told_s": time.monotonic() - began} for line in watcher.stdout]
     told, found = pd.DataFrame(rows).assign(video=film.stem), trained(STATION).predict(film)
-    joined_s = np.median(found.end.to_numpy()[-len(told) :] - told.end)
-    return told.assign(start=told.start + joined_s, end=told.end + joined_s)
+    pairs = found.merge(told, on="label", suffixes=("", "_told"))
+    offsets_s = (pairs.end - pairs.end_told).to_numpy()
+    joined_s = np.median(offsets_s[max((np.abs(offsets_s - one) < 0.3 for one in offsets_s), key=sum)])
+    shown = found[(found.start > joined_s) & (found.end < probe(film).duration_s - SETTLED_S)]
+    return shown, told.assign(start=told.start + joined_s, end=told.end + joined_s)
