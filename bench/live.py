@@ -1,15 +1,17 @@
 """`watch` against `predict`, and how soon it reports."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
 import time
 
+import footage
 import numpy as np
 import pandas as pd
 from accuracy import model_folder, trained
-from common import HALFSEEN, OUT, ROOT, STATION, show, test_films
+from common import HALFSEEN, OUT, ROOT, STATION, show, test_films, timed
 
 import halfseen as hs
 from halfseen.formats.video import probe
@@ -26,6 +28,21 @@ def watch() -> None:
     model = trained(STATION)
     runs = {part: _from_files(model, part) for part in ("videos", "occluded")} | {"RTSP": _from_a_camera()}
     show(_row(name, *tables) for name, tables in runs.items())
+
+
+def camera_cost() -> None:
+    """Of one `watch` process on a full HD camera, its start included."""
+    with rtsp_server(OUT) as address:
+        packets = publish(footage.full_hd(1), address)
+        next(packets)
+        (camera := threading.Thread(target=list, args=[packets])).start()
+        before = os.times()
+        stopped = "sh", "-c", 'timeout 55 "$@"; test $? = 124', "sh"
+        seconds, gigabytes = timed(*stopped, HALFSEEN, "watch", model_folder(STATION), address)
+        after = os.times()
+        camera.join()
+    busy_s = after.children_user + after.children_system - before.children_user - before.children_system
+    print(f"One camera takes {busy_s / seconds:.2f} cores and {gigabytes:.2f} GB.\n")
 
 
 def _row(source: str, found: pd.DataFrame, told: pd.DataFrame) -> dict:

@@ -36,6 +36,7 @@ PARTS = {
     "limits": robustness.limits,
     "long-report": pages.long_report,
     "watch": live.watch,
+    "camera-cost": live.camera_cost,
     "install": speed.install,
 }
 
