@@ -6,6 +6,9 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import footage
 import numpy as np
@@ -32,17 +35,24 @@ def watch() -> None:
 
 def camera_cost() -> None:
     """Of one `watch` process on a full HD camera, its start included."""
-    with rtsp_server(OUT) as address:
-        packets = publish(footage.full_hd(1), address)
-        next(packets)
-        (camera := threading.Thread(target=list, args=[packets])).start()
+    with _filming(footage.full_hd(1)) as (address, _):
         before = os.times()
         stopped = "sh", "-c", 'timeout 55 "$@"; test $? = 124', "sh"
         seconds, gigabytes = timed(*stopped, HALFSEEN, "watch", model_folder(STATION), address)
         after = os.times()
-        camera.join()
     busy_s = after.children_user + after.children_system - before.children_user - before.children_system
     print(f"One camera takes {busy_s / seconds:.2f} cores and {gigabytes:.2f} GB.\n")
+
+
+@contextmanager
+def _filming(film: Path) -> Iterator[tuple[str, threading.Thread]]:
+    """The address of a camera that has just begun to show `film`, and the thread that ends with it."""
+    with rtsp_server(OUT) as address:
+        packets = publish(film, address)
+        next(packets)
+        (camera := threading.Thread(target=list, args=[packets])).start()
+        yield address, camera
+        camera.join()
 
 
 def _row(source: str, found: pd.DataFrame, told: pd.DataFrame) -> dict:
@@ -65,11 +75,8 @@ def _from_files(model: hs.Model, part: str) -> tuple[pd.DataFrame, pd.DataFrame]
 def _from_a_camera() -> tuple[pd.DataFrame, pd.DataFrame]:
     """By the wall clock. The watcher joins a running camera, so one offset moves its times to `predict`'s."""
     film, rows = test_films()[0], []
-    with rtsp_server(OUT) as address:
-        packets = publish(reencode(film, OUT / "camera.mp4"), address)
-        next(packets)
-        began, camera = time.monotonic(), threading.Thread(target=list, args=[packets])
-        camera.start()
+    with _filming(reencode(film, OUT / "camera.mp4")) as (address, camera):
+        began = time.monotonic()
         with subprocess.Popen([HALFSEEN, "watch", model_folder(STATION), address], stdout=subprocess.PIPE) as watcher:
             threading.Thread(target=lambda: (camera.join(), time.sleep(1), watcher.kill())).start()
             rows += [json.loads(line) | {"told_s": time.monotonic() - began} for line in watcher.stdout]
