@@ -89,6 +89,7 @@ def test_bad_features_name_the_cause(tmp_path, values, cause):
         read_features(tmp_path / "a.npy", Timeline(1))
 
 
+@pytest.mark.filterwarnings("ignore:.*movflags")  # write_video is made for MP4
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts", ".avi"])
 @pytest.mark.parametrize("fps", [25, 30, 60])
 def test_skipped_frames_change_no_picture(tmp_path, suffix, fps):

@@ -14,8 +14,7 @@ from halfseen.formats.video.decoding import opened
 
 def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "") -> None:
     """RGB pictures as H.264, less an odd last row or column."""
-    options = {"movflags": "faststart"} if path.suffix.lower() == ".mp4" else {}
-    with written_whole(path) as draft, av.open(str(draft), "w", options=options) as container:
+    with written_whole(path) as draft, av.open(str(draft), "w", options={"movflags": "faststart"}) as container:
         container.metadata["comment"] = f"halfseen {purpose}"
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
