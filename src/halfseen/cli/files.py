@@ -7,7 +7,8 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
-from halfseen.cli.printing import print_fields, print_json, put_out
+from halfseen.cli.outputs import put_out
+from halfseen.cli.printing import print_fields, print_json
 
 app = Typer()
 

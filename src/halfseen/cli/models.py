@@ -9,7 +9,8 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
-from halfseen.cli.printing import check_output, print_json, print_scores, put_out
+from halfseen.cli.outputs import check_output, put_out
+from halfseen.cli.printing import print_json, print_scores
 
 app = Typer()
 

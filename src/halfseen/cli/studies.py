@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
-from halfseen.cli.printing import check_output, put_out
+from halfseen.cli.outputs import check_output, put_out
 
 app = Typer()
 
