@@ -35,6 +35,7 @@ class Poses:
     confidence: np.ndarray = field(repr=False)  # frames x people x joints; 0 is not seen
     timeline: Timeline
     skeleton: Skeleton
+    names: tuple[str, ...] = ()  # of the people, if their file gives any
 
     def __post_init__(self) -> None:
         shape, joints = self.keypoints.shape, len(self.skeleton.joints)
