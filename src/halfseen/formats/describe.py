@@ -49,6 +49,8 @@ def kind_of(path: Path) -> str:
         with arrays.opened(path, "arrays of numbers; save them again") as stored:
             if stored.keys() & {"keypoints", "keypoint", "tracks", "df_with_missing/table"}:
                 return "poses"
+            if suffix != ".mat" and poses.bare.is_poses(stored):
+                return "poses"
             axes = max((len(one.shape) - one.shape.count(1) for one in stored.values()), default=2)
             return "depth" if suffix == ".mat" or axes == 3 else "labels" if axes == 1 and "" in stored else "features"
     if poses.is_pose_file(path) or suffix in (".pkl", ".pickle"):

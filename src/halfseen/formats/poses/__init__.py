@@ -6,7 +6,7 @@ from pathlib import Path
 from halfseen.core import limits
 from halfseen.core.errors import InputError
 from halfseen.core.recording import Poses
-from halfseen.formats.poses import coco, deeplabcut, mmpose, npz, ntu, openpose, sleap
+from halfseen.formats.poses import bare, coco, deeplabcut, mmpose, npz, ntu, openpose, sleap
 from halfseen.formats.poses.npz import write_poses
 from halfseen.formats.poses.raw import RawPoses
 from halfseen.formats.reading import read_json, reading, visible_files
@@ -27,6 +27,7 @@ def _read_json(path: Path) -> RawPoses:
 
 READERS: dict[str, Callable[[Path], RawPoses]] = {
     ".npz": npz.read,
+    ".npy": bare.read,
     ".json": _read_json,
     ".csv": deeplabcut.read,
     ".h5": sleap.read_analysis,
@@ -36,13 +37,15 @@ READERS: dict[str, Callable[[Path], RawPoses]] = {
 
 
 def is_pose_file(path: Path) -> bool:
-    """JSON and CSV may as well be labels, so those go by what is in them."""
+    """JSON, CSV and bare arrays may as well be labels or features, so those go by what is in them."""
     if path.is_dir():
         return any(map(openpose.is_frame, visible_files(path)[:20]))
     if path.suffix.lower() == ".json":
         with path.open("rb") as file:
             start = file.read(2**20)
         return openpose.is_frame(path) or any(key in start for key in (b'"keypoints"', b'"images"', b'"instances"'))
+    if path.suffix.lower() == ".npy":
+        return bare.is_file(path)
     return deeplabcut.is_table(path) if path.suffix.lower() == ".csv" else path.suffix.lower() in READERS
 
 

@@ -2,6 +2,6 @@
 
 from halfseen.formats.video.decoding import FrameFolder, Video, picture_file
 from halfseen.formats.video.probing import probe
-from halfseen.formats.video.writing import is_ours, write_video
+from halfseen.formats.video.writing import is_drawn, is_ours, write_video
 
-__all__ = ["FrameFolder", "Video", "is_ours", "picture_file", "probe", "write_video"]
+__all__ = ["FrameFolder", "Video", "is_drawn", "is_ours", "picture_file", "probe", "write_video"]

@@ -34,6 +34,7 @@ class Video:
     plays_in_browser: bool = False  # as it is, and with the times that we give it
     created: datetime | None = None  # as the file states it
     may_skip: bool = False  # whether a frame that no other refers to can safely be left undecoded
+    player_offset_s: float = 0.0  # when players show the first frame: later than 0 if the sound starts before it
 
     @property
     def duration_s(self) -> float:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import av
 import numpy as np
 from av.container import InputContainer
 
@@ -35,6 +36,7 @@ def probe(path: Path, fps: float | None = None) -> Video:
         turns, created = round(first.rotation / 90) % 4, _created(container)
         usual = (path.suffix.lower(), stream.codec_context.name) in BROWSERS_PLAY and first.format.name in EIGHT_BIT_420
         is_plain_h264 = stream.codec_context.name == "h264" and not first.interlaced_frame
+        player_offset_s = max(round(first_s - (container.start_time or 0) / av.time_base, 5), 0.0)
         plays = usual and abs(first_s) < 0.02 and width == first.width
     with opened(path) as container:
         packets = ((p.pts, p.duration) for p in container.demux(video=0) if p.size and not p.is_discard)
@@ -52,7 +54,7 @@ def probe(path: Path, fps: float | None = None) -> Video:
     limits.PICTURE_PIXELS.check(width * height, path)
     if turns % 2:
         width, height = height, width
-    return Video(path, times_s, width, height, turns, first_s, plays, created, may_skip)
+    return Video(path, times_s, width, height, turns, first_s, plays, created, may_skip, player_offset_s)
 
 
 def _created(container: InputContainer) -> datetime | None:

@@ -8,14 +8,24 @@ import av
 import numpy as np
 
 from halfseen.core.atomic import written_whole
-from halfseen.core.errors import DamagedError
+from halfseen.core.errors import DamagedError, InputError
 from halfseen.formats.video.decoding import opened
 
+DRAWN = "Drawn by halfseen"
 
-def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "") -> None:
-    """RGB pictures as H.264, less an odd last row or column."""
+
+def write_video(
+    path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "", *, drawn: bool = False
+) -> None:
+    """Write RGB `pictures` to `path` as H.264 at `fps` frames a second, less an odd last row or column.
+
+    `purpose` is noted in the file's comment. `drawn` marks it as a copy of a recording and not a recording itself, so
+    that a search of its folder passes over it.
+    """
     with written_whole(path) as draft, av.open(str(draft), "w", options={"movflags": "faststart"}) as container:
         container.metadata["comment"] = f"halfseen {purpose}"
+        if drawn:
+            container.metadata["description"] = DRAWN
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
@@ -30,4 +40,12 @@ def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: s
 def is_ours(path: Path, purpose: str) -> bool:
     with suppress(DamagedError), opened(path) as container:
         return container.metadata.get("comment") == f"halfseen {purpose}"
+    return False
+
+
+def is_drawn(path: Path) -> bool:
+    """Whether the video at `path` is a copy that we drew. The first release marked those by their comment alone."""
+    with suppress(InputError), opened(path) as container:
+        tags = {name.lower(): value for name, value in container.metadata.items()}  # Matroska's are in capitals
+        return tags.get("description") == DRAWN or tags.get("comment") == "halfseen rendered"
     return False
