@@ -5,7 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import PureWindowsPath
 
-VIDEO_SUFFIXES = tuple(f".{name}" for name in "mp4 mov m4v mkv webm avi wmv mpg mpeg mts m2ts ts flv ogv 3gp".split())  # noqa: SIM905
+VIDEO_SUFFIXES = (
+    *(".mp4", ".mov", ".qt", ".m4v", ".3gp", ".3g2", ".f4v", ".mkv", ".webm", ".avi", ".divx", ".wmv", ".asf"),
+    *(".mpg", ".mpeg", ".m2v", ".vob", ".mts", ".m2ts", ".m2t", ".ts", ".flv", ".ogv", ".mxf", ".dv", ".dav"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m", ".ivf", ".nut", ".rm", ".rmvb"),
+)
 OTHER_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".safetensors", ".skeleton", ".wav")
 
 Parts = tuple[str, ...]  # folders, then the stem
@@ -14,7 +18,9 @@ Parts = tuple[str, ...]  # folders, then the stem
 def parts_of(written: str) -> Parts:
     """A dot that starts no known extension is part of the stem."""
     path = PureWindowsPath(unicodedata.normalize("NFC", written.strip()))
-    stem = path.stem if path.suffix.lower() in (*VIDEO_SUFFIXES, *OTHER_SUFFIXES) else path.name
+    suffix = path.suffix.lower()
+    is_extension = suffix in (*VIDEO_SUFFIXES, *OTHER_SUFFIXES) and not suffix[1:].isdigit()  # trial.264 is a stem
+    stem = path.stem if is_extension else path.name
     return (*(folder for folder in path.parts[bool(path.anchor) : -1] if folder != ".."), stem)
 
 

@@ -61,14 +61,29 @@ def check_unpacked(path: Path, limit: limits.Limit) -> None:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Subfolders' too. Hidden files are left out: macOS puts a `._` twin beside each video on a memory card."""
-    files = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name for name in folders if not (name.startswith(".") or Path(parent, name, REPORT_MARKER).exists())
-        ]
-        files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
+    """The files in `folder` and its subfolders, linked ones too. A folder that is reached twice counts once.
+
+    Hidden files are left out: macOS puts a `._` twin beside each video on a memory card.
+    """
+    files: list[Path] = []
+    seen: set[Path] = set()
+    tops = [folder]  # links join the end, so that a folder goes by its real name where it has one
+    for top in tops:
+        for parent, folders, names in os.walk(top):
+            real = Path(parent).resolve()
+            if real in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if _is_searched(Path(parent, name)))
+            links = [Path(parent, name) for name in folders if Path(parent, name).is_symlink()]
+            tops += [link for link in links if not real.is_relative_to(link.resolve())]  # not one that leads back up
+            files += [Path(parent, name) for name in names if not name.startswith((".", "~$"))]
     return sorted(files)
+
+
+def _is_searched(folder: Path) -> bool:
+    return not (folder.name.startswith(".") or (folder / REPORT_MARKER).exists())
 
 
 def frame_number(name: str) -> int | None:

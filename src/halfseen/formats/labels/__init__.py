@@ -13,7 +13,7 @@ from halfseen.core.errors import InputError, Problems, warn
 from halfseen.core.names import Parts, parts_of, resolved
 from halfseen.formats import spreadsheet
 from halfseen.formats.labels import files, headings, table
-from halfseen.formats.labels.cells import BACKGROUND, MAIN_COLUMNS, Cells, Check, Context
+from halfseen.formats.labels.cells import BACKGROUND, MAIN_COLUMNS, Cells, Check, ClassNames, Context
 from halfseen.formats.labels.spelling import label_key, one_spelling, spelled_as
 from halfseen.formats.labels.times import as_text, in_seconds, numbers
 from halfseen.progress import say
@@ -23,6 +23,7 @@ TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 __all__ = [
     "BACKGROUND",
+    "ClassNames",
     "Context",
     "Labels",
     "TableSource",
@@ -46,6 +47,7 @@ class Labels:
     unit: str = ""
     paths: Mapping[str, Parts] = field(default_factory=dict)  # of each recording, as it was written
     left_out: Mapping[str, int] = field(default_factory=dict)
+    whole: bool = False  # whether the format says that all of each recording was watched
 
     @property
     def is_clips(self) -> bool:
@@ -166,7 +168,7 @@ def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Ch
         (several, "{video!r} could mean videos in more than one folder; write its folder too"),
     ]
     own_paths = {meanings[path][0]: path for path in sorted(paths.values(), key=len)}
-    return Labels(rows, source, cells.table.index, cells.place, own_paths, +left_out), checks
+    return Labels(rows, source, cells.table.index, cells.place, own_paths, +left_out, cells.whole), checks
 
 
 def _say_what_was_done(labels: Labels) -> None:

@@ -1,9 +1,10 @@
 """What a reader of one format hands over, before it is checked."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from os import PathLike
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ BACKGROUND = "background"
 MAIN_COLUMNS = ["video", "start", "end", "label"]
 
 Check = tuple[pd.Series, str]  # the rows that fail, and a message with their cells' names in braces
+ClassNames: TypeAlias = str | PathLike[str] | Sequence[str]  # a text file, names between commas, or a list
 Extras = TypeAdapter(dict[str, str | int | float | bool])
 
 
@@ -23,13 +25,19 @@ Extras = TypeAdapter(dict[str, str | int | float | bool])
 class Context:
     """What the recordings at hand, and the user, can tell a reader."""
 
-    fps: float | None = None
+    fps: float | None = None  # of any file that does not state its own
     known: Mapping[str, Parts] = field(default_factory=dict)
     frame_times_s: Callable[[str], np.ndarray | None] = lambda name: None  # of each frame, then of the end
+    encoding: str | None = None  # of text files; detected if None
+    labels_fps: float | None = None  # the rate at which labels count frames, whatever the video's is
+    classes: ClassNames | None = None  # the names of class numbers 0, 1, 2...
+    durations: Callable[[str], float | None] = lambda name: None  # each recording's length in seconds
+    player_offset: Callable[[str], float] = lambda name: 0.0  # the second at which players show its first frame
 
     def __post_init__(self) -> None:
-        if self.fps is not None and not 0.001 <= self.fps <= 10_000:
-            raise InputError(f"--fps is {self.fps}; give the frames a second, from 0.001 to 10000")
+        for option, fps in {"--fps": self.fps, "--labels-fps": self.labels_fps}.items():
+            if fps is not None and not 0.001 <= fps <= 10_000:
+                raise InputError(f"{option} is {fps}; give the frames a second, from 0.001 to 10000")
 
 
 @dataclass
@@ -41,6 +49,7 @@ class Cells:
     units: Mapping[str, str] = field(default_factory=dict)  # of the columns of time that are not in seconds
     left_out: Counter[str] = field(default_factory=Counter)
     unfilmed: frozenset[str] = frozenset()  # recordings that were coded without a video
+    whole: bool = False  # whether the format says that all of each recording was watched
 
     @classmethod
     def of(cls, rows: Iterable[tuple[object, dict[str, Any]]], place: str = "", **others: Any) -> "Cells":
