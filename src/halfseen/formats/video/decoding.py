@@ -1,7 +1,6 @@
 """Video files, as a player shows them: upright, with square pixels, timed by presentation timestamps."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
@@ -9,18 +8,17 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from halfseen.core import limits
-from halfseen.core.errors import DamagedError
+from halfseen.core.errors import DamagedError, warn
 from halfseen.core.timeline import Timeline
 from halfseen.formats.reading import numbered_pictures
+from halfseen.formats.video.packets import decoded, is_bare, opened, video_packets
+from halfseen.formats.video.showing import Orientation, with_contrast
 
 TIE_S = 1e-3  # a step this near to halfway between two frames takes the earlier
 MOST_PLAYBACK_FPS = 30
-# An absolute path is never taken for a URL, and the whitelist stops a playlist from naming one.
-SAFE_OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(limits.PICTURE_PIXELS.most)}
+MOST_LOST = 0.25  # the share of a video's frames that may be too damaged to decode
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Video:
     times_s: np.ndarray = field(repr=False, compare=False)  # of each frame, and then of the end
     width: int
     height: int
-    quarter_turns: int  # anticlockwise, from stored to shown
+    orientation: Orientation
     first_frame_s: float  # on the file's own clock
     plays_in_browser: bool = False  # as it is, and with the times that we give it
     created: datetime | None = None  # as the file states it
@@ -65,13 +63,11 @@ class Video:
 
         With 0 `threads`, FFmpeg chooses how many.
         """
-        width, height = max(2, round(self.width * scale)), max(2, round(self.height * scale))
-        if self.quarter_turns % 2:
-            width, height = height, width
+        width, height = self.orientation.turned(max(2, round(self.width * scale)), max(2, round(self.height * scale)))
         converter = VideoReformatter()
-        for frame in _with_contrast(self._nearest_frames(timeline, steps, threads)):
+        for frame in with_contrast(self._nearest_frames(timeline, steps, threads)):
             picture = converter.reformat(frame, width, height, "rgb24", interpolation="AREA", threads=threads)
-            yield np.ascontiguousarray(np.rot90(picture.to_ndarray(), self.quarter_turns))
+            yield self.orientation.shown(picture.to_ndarray())
 
     def _nearest_frames(self, timeline: Timeline, steps: range, threads: int) -> Iterator[av.VideoFrame]:
         frames = self._timed_frames(timeline.to_seconds(np.asarray(steps)) - TIE_S, threads)
@@ -86,16 +82,42 @@ class Video:
         is_wanted = np.zeros(self.frames + 1, bool)
         is_wanted[((self.times_s[:-2] + self.times_s[1:-1]) / 2).searchsorted(wanted_s)] = True
         with opened(self.path) as container:
-            stream, indices = container.streams.video[0], count()
-            decoder = stream.codec_context
-            decoder.thread_type, decoder.thread_count = "AUTO", threads
-            for packet in container.demux(stream):
+            decoder = container.streams.video[0].codec_context
+            decoder.thread_type = "AUTO"
+            decoder.thread_count = threads
+            by_count = is_bare(container)
+            indices = count()
+            damage = _Damage(self)
+            time_s = 0.0
+            for packet in video_packets(container):
                 if self.may_skip and packet.pts is not None:
-                    time_s = packet.pts * float(packet.time_base) - self.first_frame_s
-                    wanted = is_wanted[self.times_s[:-1].searchsorted(time_s - 1e-6)]
+                    due_s = packet.pts * float(packet.time_base) - self.first_frame_s
+                    wanted = is_wanted[self.times_s[:-1].searchsorted(due_s - 1e-6)]
                     decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
-                for frame, index in zip(stream.decode(packet), indices, strict=False):
-                    yield (index / self.fps if frame.time is None else frame.time - self.first_frame_s), frame
+                frames = decoded(packet)
+                if frames is None or any(frame.is_corrupt for frame in frames):
+                    damage.note(time_s, is_lost=frames is None)
+                for frame, index in zip(frames or [], indices, strict=False):
+                    time_s = index / self.fps if by_count or frame.time is None else frame.time - self.first_frame_s
+                    yield time_s, frame
+
+
+@dataclass
+class _Damage:
+    """What one pass through a video could not decode. The user hears of it once."""
+
+    video: Video
+    lost: int = 0
+    is_told: bool = False
+
+    def note(self, time_s: float, is_lost: bool) -> None:
+        path = self.video.path
+        self.lost += is_lost
+        if self.lost > max(MOST_LOST * self.video.frames, 1):
+            raise DamagedError(f"{path}: over {MOST_LOST:.0%} of its frames cannot be decoded; copy it again")
+        if not self.is_told:
+            self.is_told = True
+            warn(f"{path}: the video is damaged, first near {time_s:.1f} s. A lost frame's neighbour stands in for it.")
 
 
 @dataclass(frozen=True)
@@ -117,28 +139,3 @@ def picture_file(path: Path) -> av.VideoFrame:
         for frame in container.decode(video=0):
             return frame
     raise DamagedError(f"{path}: the picture is empty; export it again")
-
-
-def _with_contrast(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    """A thermal camera uses a narrow band of its 16 bits. Like its own viewer, we spread that over black to white."""
-    band = None
-    for frame in frames:
-        if frame.format.name.startswith(("gray16", "gray14")):
-            values = frame.to_ndarray(format="gray16le").astype(np.float32)
-            own = np.quantile(values, [0.001, 0.999])
-            band = own if band is None else band + 0.05 * (own - band)
-            frame = av.VideoFrame.from_ndarray(np.interp(values, band, [0, 255]).astype(np.uint8), "gray")
-        yield frame
-
-
-@contextmanager
-def opened(path: Path, **options: str) -> Iterator[InputContainer]:
-    try:
-        with av.open(str(path.absolute()), options=SAFE_OPTIONS | options) as container:
-            if not container.streams.video:
-                raise DamagedError(f"{path}: the file has no video track; give a video")
-            decoder = container.streams.video[0].codec_context
-            limits.PICTURE_PIXELS.check(decoder.width * decoder.height if decoder else 0, path)
-            yield container
-    except av.FFmpegError as error:
-        raise DamagedError(f"{path}: cannot be read as video ({error.strerror}); copy or export it again") from error

@@ -9,7 +9,7 @@ import numpy as np
 
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import DamagedError, InputError
-from halfseen.formats.video.decoding import opened
+from halfseen.formats.video.packets import opened
 
 DRAWN = "Drawn by halfseen"
 
