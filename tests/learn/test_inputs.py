@@ -179,7 +179,7 @@ def test_a_full_disk_leaves_the_old_model(model, scene, tmp_path, monkeypatch, w
         other.save(tmp_path)
     assert hs.load(tmp_path).card.updates == model.card.updates
     other.save(tmp_path)
-    assert hs.load(tmp_path).card.updates == 1 and len([*tmp_path.iterdir()]) == 2
+    assert hs.load(tmp_path).card.updates == 1 and len([*tmp_path.glob("[!.]*")]) == 2
 
 
 def test_a_strangers_model_reads_nothing_outside_its_folder(model, tmp_path):

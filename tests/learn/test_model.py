@@ -21,7 +21,7 @@ def test_a_saved_model_gives_the_same_results(model, scene, tmp_path):
 
 def test_saving_never_replaces_somebody_elses_folder(model, tmp_path):
     (tmp_path / "thesis.txt").write_text("years of work")
-    with pytest.raises(hs.InputError, match="would be lost"):
+    with pytest.raises(hs.InputError, match="--overwrite"):
         model.save(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
 

@@ -109,7 +109,7 @@ def test_output_never_takes_somebody_elses_place(film, tmp_path):
     shutil.copy(film[0], tmp_path)
     for call in (hs.report, hs.render):
         with pytest.raises(hs.InputError, match="choose a new"):
-            call(found, tmp_path, output=tmp_path)
+            call(found, tmp_path, output=tmp_path, overwrite=True)
 
 
 def test_render_draws_the_label_only_while_it_lasts(film, tmp_path):

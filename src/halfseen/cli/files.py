@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
-from halfseen.cli.outputs import put_out
+from halfseen.cli.outputs import Overwrite, put_out
 from halfseen.cli.printing import print_fields, print_json
 
 app = Typer()
@@ -21,9 +21,11 @@ def extract(
     fps: o.Fps = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Make poses and features (7.5 steps a second), and keep them in the cache."""
-    print(hs.extract(videos, output, region=region, fps=fps, device=device, ray=ray).to_string(index=False))
+    seen = hs.extract(videos, output, region=region, fps=fps, device=device, ray=ray, overwrite=overwrite)
+    print(seen.to_string(index=False))
 
 
 @app.command()
@@ -36,9 +38,10 @@ def convert(
     fps: o.Fps = None,
     layout: o.Layout = None,
     subset: o.Subset = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Turn labels or poses into another format."""
-    rows = hs.convert(source, output, videos or None, fps=fps, layout=layout, subset=subset)
+    rows = hs.convert(source, output, videos or None, fps=fps, layout=layout, subset=subset, overwrite=overwrite)
     if output:
         print(f"Saved {output}" if rows is None else f"Saved {len(rows)} rows in {output}")
     else:

@@ -9,16 +9,16 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
-from halfseen.cli.outputs import check_output, put_out
+from halfseen.cli.outputs import Overwrite, put_out, recording_files
 from halfseen.cli.printing import print_json, print_scores
 
 app = Typer()
 
 
 @app.command()
-def demo(output: o.OutputFolder = Path("halfseen-demo")) -> None:
+def demo(output: o.OutputFolder = Path("halfseen-demo"), overwrite: Overwrite = False) -> None:
     """Run the whole job on films that are drawn for it."""
-    print_scores(hs.run_demo(output))
+    print_scores(hs.run_demo(output, overwrite=overwrite))
     print(f"\nOpen {output / 'report' / 'index.html'}")
 
 
@@ -39,15 +39,16 @@ def train(
     settings: o.Settings = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Start from its weights; see --set freeze=true.")] = None,
     device: o.Device = "auto",
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Learn the labelled actions."""
-    from halfseen.formats.model_card import check_replaceable
+    from halfseen.formats.model_card import model_files, model_output
 
-    check_replaceable(output)
+    target = model_output(output, "train", overwrite, [labels, model_files(init), recording_files(inputs)])
     choices = {"method": method, "streams": streams, "epochs": epochs, "seed": seed, "holdout": holdout, "group": group}
     inputs |= {**choices, "subset": subset, "init": init, "device": device}
-    hs.train(labels, settings=o.parse_settings(settings), **inputs).save(output)
+    hs.train(labels, settings=o.parse_settings(settings), **inputs).save(target)
     print(f"Saved {output}")
 
 
@@ -63,15 +64,31 @@ def predict(
     ] = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Find actions in new recordings, or name clips."""
+    from halfseen.formats.labels import read_names
+    from halfseen.formats.labels.writing import label_output
+    from halfseen.formats.model_card import model_files
+    from halfseen.perceive.inputs import Inputs
+
     trained = hs.load(model, device=device)
-    check_output(output, trained.card.task == "clips", only)
-    put_out(found := trained.predict(only=only, all=every, ray=ray, **inputs), output, inputs["videos"])
+    given = trained.inputs(Inputs(**inputs))
+    inputs["region"] = given.region
+    read = [only, model_files(model), *recording_files(inputs)]
+    names = read_names(only, given.context).videos if only else [*given.recordings]
+    is_clips = trained.card.task == "clips"
+    target = label_output(output, "predict", overwrite, read, is_clips=is_clips, recordings=names) if output else None
     if render:
-        inputs["region"] = inputs["region"] or trained.card.region
-        drawn = hs.render(trained.accepted_rows(found) if every else found, output=render, **inputs)
+        from halfseen.reports.render import render_output
+
+        render_output(render, sorted(given.video_paths().keys() & names), overwrite, read)
+    found = trained.predict(only=only, all=every, ray=ray, **inputs)
+    put_out(found, target, inputs["videos"], {"region": given.region} if given.region else None)
+    if render:
+        rows = trained.accepted_rows(found) if every else found
+        drawn = hs.render(rows, output=render, overwrite=overwrite, **inputs)
         print(f"Drew {len(drawn)} video(s) in {render}", file=sys.stderr)
 
 
@@ -92,15 +109,21 @@ def score(
 def trust(
     model: o.ModelFolder,
     output: Annotated[Path, Option("--output", "-o", help="A .png, .svg or .pdf file.")],
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Draw pose confidence, the gate and attention over one recording."""
+    from halfseen.formats.outputs import Output
     from halfseen.learn.detection.model import DetectionModel
-    from halfseen.reports.plots import save_figure
+    from halfseen.reports.plots import check_picture_format, save_figure
 
+    check_picture_format(output)
+    target = Output.file(output, "trust", overwrite, recording_files(inputs))
     if not isinstance(trained := hs.load(model), DetectionModel):
         raise hs.InputError(f"{model}: trust is drawn over time, and this model names whole clips; give a detector")
-    save_figure(hs.plot_trust(trained.trust(inputs.pop("videos"), **inputs)), output)
+    figure = hs.plot_trust(trained.trust(inputs.pop("videos"), **inputs))
+    with target.writing() as draft:
+        save_figure(figure, draft)
     print(f"Saved {output}")
 
 
@@ -117,7 +140,11 @@ def watch(
 
 
 @app.command()
-def export(model: o.ModelFolder, output: Annotated[Path, Option("--output", "-o", help="An .onnx file.")]) -> None:
+def export(
+    model: o.ModelFolder,
+    output: Annotated[Path, Option("--output", "-o", help="An .onnx file.")],
+    overwrite: Overwrite = False,
+) -> None:
     """Write a detector's network for other runtimes."""
-    hs.export(model, output)
+    hs.export(model, output, overwrite=overwrite)
     print(f"Saved {output}")

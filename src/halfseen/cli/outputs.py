@@ -1,27 +1,36 @@
-"""What the commands write."""
+"""What the commands write. Each imports what it needs when it runs, so that --help is quick."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from halfseen.core.errors import InputError
+from typer import Option
 
+if TYPE_CHECKING:
+    from halfseen.formats.outputs import Output
 
-def check_output(output: Path | None, is_clips: bool, *inputs: Path | None) -> None:
-    from halfseen.formats.labels import writing
-
-    if output:
-        if any(path and path.resolve() == output.resolve() for path in inputs):
-            raise InputError(f"{output}: that is an input, which would be lost; choose a new name")
-        writing.check_format(output, is_clips)
-        writing.check_replaceable(output)
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace something that this command did not write, or that was changed since.")
+]
 
 
-def put_out(rows: Any, output: Path | None, videos: list[Path] | None = None) -> None:
+def recording_files(inputs: Mapping[str, Any]) -> Iterable[Path]:
+    """The files that a command's `inputs` name."""
+    from halfseen.formats.outputs import files_of
+    from halfseen.perceive.inputs import Inputs
+
+    return files_of(Inputs(**inputs))
+
+
+def put_out(
+    rows: Any, output: "Output | None", videos: list[Path] | None = None, notes: Mapping[str, Any] | None = None
+) -> None:
+    """Write `rows` to `output`, with links to their `videos` and with `notes` in its record, or else print them."""
     from halfseen.formats import catalogue, spreadsheet
     from halfseen.formats.labels import writing
 
     if output:
-        writing.write_labels(rows, output, catalogue.Catalogue(videos).video_paths())
-        print(f"Saved {len(rows)} rows in {output}")
+        writing.write_labels(rows, output, catalogue.Catalogue(videos).video_paths(), notes)
+        print(f"Saved {len(rows)} rows in {output.path}")
     else:
         print(spreadsheet.text(rows), end="")

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
-from halfseen.cli.outputs import check_output, put_out
+from halfseen.cli.outputs import Overwrite, put_out
 
 app = Typer()
 
@@ -23,10 +23,11 @@ def stress(
     ] = None,
     seed: o.Seed = 0,
     subset: o.Subset = None,
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Measure accuracy as more and more is hidden."""
-    hs.stress(model, labels, kinds=kinds, seed=seed, subset=subset, output=output, **inputs)
+    hs.stress(model, labels, kinds=kinds, seed=seed, subset=subset, output=output, overwrite=overwrite, **inputs)
     _print_study(output / "stress.md")
 
 
@@ -46,11 +47,12 @@ def compare(
     also: Annotated[list[Path] | None, Option(metavar="DIR", help="The test recordings in another condition.")] = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Train several methods on the same inputs, and compare accuracy and cost."""
     inputs |= {"methods": methods, "seeds": seeds, "epochs": epochs, "holdout": holdout, "group": group}
-    hs.compare(train, test, output=output, also=also or (), device=device, ray=ray, **inputs)
+    hs.compare(train, test, output=output, also=also or (), device=device, ray=ray, overwrite=overwrite, **inputs)
     _print_study(output / "compare.md")
 
 
@@ -66,10 +68,11 @@ def study(
     group: o.Group = None,
     settings: o.Settings = None,
     device: o.Device = "auto",
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Rerun a clip paper's ablation and occlusion tables."""
-    inputs |= {"seeds": seeds, "epochs": epochs, "group": group, "device": device}
+    inputs |= {"seeds": seeds, "epochs": epochs, "group": group, "device": device, "overwrite": overwrite}
     hs.study(paper, train, test, output=output, settings=o.parse_settings(settings), **inputs)
     _print_study(output / f"{paper}.md")
 
@@ -86,11 +89,18 @@ def fuse(
     truth: Annotated[Path | None, Option(metavar="TABLE", help="Test clips, for --study.")] = None,
     study: Annotated[Path | None, Option(metavar="DIR", help="Write the paper's tables here.")] = None,
     every: Annotated[bool, Option("--all", help="Give every class.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Join two experts' class probabilities."""
-    check_output(output, True, first, second, labels, truth)
-    put_out(hs.fuse(first, second, rule=rule, labels=labels, truth=truth, study=study, all=every), output)
+    from halfseen.formats.labels.writing import label_output
+
+    read = [first, second, labels, truth]
+    target = label_output(output, "fuse", overwrite, read, is_clips=True) if output else None
+    fused = hs.fuse(first, second, rule=rule, labels=labels, truth=truth, study=study, all=every, overwrite=overwrite)
+    put_out(fused, target)
 
 
 def _print_study(path: Path) -> None:
-    print(path.read_text("utf-8"), f"The same as a page: {path.with_name('index.html')}", sep="\n")
+    from halfseen.formats.outputs import expanded
+
+    print(expanded(path).read_text("utf-8"), f"The same as a page: {path.with_name('index.html')}", sep="\n")

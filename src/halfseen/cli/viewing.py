@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import halfseen as hs
 from halfseen.cli import options as o
+from halfseen.cli.outputs import Overwrite
 
 app = Typer()
 
@@ -22,10 +23,12 @@ def review(
     epochs: o.Epochs = None,
     port: Annotated[int, Option(help="Any free one, if left out.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Label videos, or correct a model's results, in the browser."""
-    hs.review(labels=labels, model=model, output=output, epochs=epochs, port=port, browser=browser, **inputs)
+    inputs |= {"epochs": epochs, "port": port, "browser": browser, "overwrite": overwrite}
+    hs.review(labels=labels, model=model, output=output, **inputs)
 
 
 @app.command()
@@ -39,8 +42,9 @@ def report(
     cycle_start: Annotated[str | None, Option(metavar="ACTION", help="The step that starts a cycle.")] = None,
     join: Annotated[bool, Option("--join", help="Take all recordings as one shift, in order of name.")] = False,
     start: Annotated[str | None, Option(metavar="2026-03-02T06:00", help="When that one shift began.")] = None,
+    overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Write a page that opens offline: footage, timeline and time study, or a gallery of clips."""
-    inputs |= {"private": private, "cycle_start": cycle_start, "join": join, "start": start}
+    inputs |= {"private": private, "cycle_start": cycle_start, "join": join, "start": start, "overwrite": overwrite}
     print(f"Open {hs.report(found, output=output, model=model, truth=truth, **inputs)}")

@@ -8,12 +8,12 @@ import pandas as pd
 from halfseen.demo.films import draw_film
 from halfseen.formats import spreadsheet
 from halfseen.formats.finding import Place
+from halfseen.formats.outputs import Output
 from halfseen.formats.poses import write_poses
 from halfseen.learn.train import train
 from halfseen.perceive.export import extract
 from halfseen.progress import progress, say
 from halfseen.reports.build import report
-from halfseen.reports.folder import claim
 from halfseen.reports.plots import plot_timeline, save_figure
 from halfseen.scoring.score import score
 
@@ -22,10 +22,16 @@ EPOCHS = 300  # fewer than the default, to keep the wait short
 SEEN_ENOUGH = 0.7
 
 
-def run_demo(output: Place = "halfseen-demo") -> dict[str, Any]:
-    """Leaves the films, their labels, a model, found.csv, timeline.png and report/ in `output`. Returns the scores."""
-    folder = Path(output)
-    claim(folder, "demo")
+def run_demo(output: Place = "halfseen-demo", *, overwrite: bool = False) -> dict[str, Any]:
+    """Leaves the videos, their labels, a model, found.csv, timeline.png and report/ in `output`. Returns the scores.
+
+    `overwrite` replaces files there that `demo` did not write, or that were changed since.
+    """
+    with Output.folder(output, "demo", overwrite).writing() as folder:
+        return _run_in(folder)
+
+
+def _run_in(folder: Path) -> dict[str, Any]:
     videos, drawn, rows = folder / "videos", {}, []
     with progress("Drawing films", len(FILMS)) as advance:
         for seed, name in enumerate(FILMS):

@@ -10,6 +10,7 @@ from halfseen.formats.catalogue import Catalogue
 from halfseen.formats.describe import kind_of
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource, read_labels, writing
+from halfseen.formats.outputs import Output, expanded, files_of, notes_on
 from halfseen.formats.poses import ntu
 
 
@@ -21,31 +22,38 @@ def convert(
     fps: float | None = None,
     layout: str | None = None,
     subset: str | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame | None:
     """Labels are returned as a table, and written if there is an `output`. Poses are written as an .npz.
 
-    `videos` give the times of frames, and are linked to from ELAN and BORIS files.
+    `videos` give the times of frames, and are linked to from ELAN and BORIS files. `overwrite` replaces an
+    output that `convert` did not write, or that was changed since.
     """
-    destination, catalogue = None if output is None else Path(output), Catalogue(videos=videos, fps=fps)
+    destination = None if output is None else expanded(output)
+    catalogue = Catalogue(videos=videos, fps=fps)
+    inputs = [source, files_of(catalogue)]
+    notes = {}
     if not isinstance(source, pd.DataFrame):
-        path = Path(source)
-        if destination and destination.exists() and path.exists() and destination.samefile(path):
-            raise InputError(f"{destination}: that is the input, which would be lost; choose a new name")
+        source = path = expanded(source)
+        notes = notes_on(path)
         if path.is_dir() and (skeletons := [file.stem for file in path.glob("*.skeleton")]):
             source = ntu.splits(skeletons)
         elif kind_of(path) == "poses":
-            _convert_poses(path, destination, fps, layout)
+            _convert_poses(path, destination, fps, layout, overwrite)
             return None
     rows = read_labels(source, subset, context=catalogue.context).rows.reset_index(drop=True)
     if destination:
-        writing.check_replaceable(destination, rows)
-        writing.write_labels(rows, destination, catalogue.video_paths())
+        target = writing.label_output(destination, "convert", overwrite, inputs)
+        writing.write_labels(rows, target, catalogue.video_paths(), notes)
     return rows
 
 
-def _convert_poses(path: Path, destination: Path | None, fps: float | None, layout: str | None) -> None:
+def _convert_poses(
+    path: Path, destination: Path | None, fps: float | None, layout: str | None, overwrite: bool
+) -> None:
     if not destination or destination.suffix.lower() != ".npz":
         raise InputError(f"{path}: poses are written as .npz; name such a file with -o")
-    if destination.exists() and kind_of(destination) != "poses":
-        raise InputError(f"{destination}: it holds something other than poses, which would be lost; choose a new name")
-    poses.write_poses(poses.read_poses(path, fps, layout), destination)
+    output = Output.file(destination, "convert", overwrite, [path])
+    read = poses.read_poses(path, fps, layout)
+    with output.writing() as draft:
+        poses.write_poses(read, draft)

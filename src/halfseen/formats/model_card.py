@@ -1,16 +1,18 @@
 """A saved model: `model.json`, and the weights that it names."""
 
 import hashlib
-import re
+import os
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter, field_validator
 
 from halfseen.core import limits
-from halfseen.core.atomic import SCRATCH_PREFIX, written_whole
 from halfseen.core.errors import InputError
 from halfseen.core.skeleton import Skeleton, skeleton, skeleton_of
+from halfseen.formats.outputs import Output, expanded
 from halfseen.formats.reading import read_json, reading
 
 FORMAT_VERSION = 1
@@ -39,6 +41,13 @@ class Card(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     held_out: list[str] = []
     held_out_scores: dict[str, float] = {}
     weights: str | None = Field(None, pattern=WEIGHTS)
+
+    @field_validator("classes")
+    @classmethod
+    def _each_once(cls, classes: list[str]) -> list[str]:
+        if repeated := [name for name, count in Counter(classes).items() if count > 1]:
+            raise ValueError(f"the class {repeated[0]!r} is listed twice")
+        return classes
 
     @property
     def skeleton(self) -> Skeleton | None:
@@ -84,32 +93,26 @@ def read_weights(folder: Path, card: Card) -> bytes:
         return weights
 
 
-def write_model(folder: Path, card: Card, weights: bytes) -> None:
-    """An earlier model there stays whole until the one rename that replaces its card."""
-    check_replaceable(folder)
+def model_output(
+    folder: str | os.PathLike[str], command: str = "train", overwrite: bool = False, inputs: Iterable[object] = ()
+) -> Output:
+    """The `folder` for a model, as `Output.folder` takes it."""
+    return Output.folder(folder, command, overwrite, inputs, names=[CARD])
+
+
+def write_model(output: Output, card: Card, weights: bytes) -> None:
+    """An earlier model in `output` stays whole until the one rename that replaces its card."""
     card = card.model_copy(update={"weights": _name_of(weights)})
-    for name, content in ((str(card.weights), weights), (CARD, card.model_dump_json(indent=2).encode())):
-        with written_whole(folder / name) as draft:
-            draft.write_bytes(content)
-    for path in folder.iterdir():
-        if re.match(WEIGHTS, path.name) and path.name != card.weights:
-            path.unlink()
+    with output.writing() as draft:
+        (draft / str(card.weights)).write_bytes(weights)
+        (draft / CARD).write_bytes(card.model_dump_json(indent=2).encode())
 
 
-def check_replaceable(folder: Path) -> None:
-    """The folder must be new or empty, or hold an earlier model."""
-    if not folder.exists():
-        return
-    paths = (
-        [path for path in folder.iterdir() if not path.name.startswith((SCRATCH_PREFIX, ".DS_"))]
-        if folder.is_dir()
-        else [folder]
-    )
-    others = [path for path in paths if path.is_symlink() or not re.match(WEIGHTS, path.name)]
-    if others and (
-        others != [folder / CARD] or others[0].is_symlink() or b'"format_version"' not in others[0].read_bytes()
-    ):
-        raise InputError(f"{folder}: it holds something other than a model, which would be lost; choose a new folder")
+def model_files(model: object) -> list[Path]:
+    """The files of `model`, if it is the folder of a saved one."""
+    if not isinstance(model, str | os.PathLike):
+        return []
+    return [*expanded(model).glob(CARD), *expanded(model).glob("weights-*.safetensors")]
 
 
 def _name_of(weights: bytes) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
 from halfseen.formats.finding import Place
+from halfseen.formats.outputs import Output
 from halfseen.learn.detection.model import DetectionModel
 from halfseen.learn.loading import loaded
 from halfseen.learn.train import AnyModel
@@ -38,8 +38,11 @@ class _OneRecording(nn.Module):
         return output.logits[0].sigmoid(), spans
 
 
-def export(model: AnyModel | Place, output: Place) -> None:
-    """The file's metadata holds the model's card and the constants that decode its output."""
+def export(model: AnyModel | Place, output: Place, *, overwrite: bool = False) -> None:
+    """The file's metadata holds the model's card and the constants that decode its output.
+
+    `overwrite` replaces an `output` that `export` did not write, or that was changed since.
+    """
     try:
         import onnx
     except ImportError as error:
@@ -47,8 +50,9 @@ def export(model: AnyModel | Place, output: Place) -> None:
     model, path = loaded(model), Path(output)
     if not isinstance(model, DetectionModel):
         raise InputError("only detectors can be exported, and this model names clips")
-    if path.suffix.lower() != ".onnx" or (path.exists() and b"halfseen" not in path.read_bytes()[:100]):
-        raise InputError(f"{path}: name a new file that ends in .onnx, or one that export made")
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"{path}: name a file that ends in .onnx")
+    target = Output.file(path, "export", overwrite)
     network, shape = model.network, model.network.shape
     joints = TRACED_STEPS, 2, len(shape.skeleton.joints) if shape.skeleton else 0
     with network.device:
@@ -60,7 +64,7 @@ def export(model: AnyModel | Place, output: Place) -> None:
         )
     names: dict[str, Any] = {"input_names": [*AXES][:4], "output_names": [*AXES][4:], "dynamic_axes": AXES}
     decoding = {"soft_nms_sigma": network.soft_nms_sigma, "reach_steps": network.reach_steps}
-    with written_whole(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with target.writing() as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(_OneRecording(model).eval(), sample, draft, opset_version=OPSET, dynamo=False, **names)
         exported = onnx.load(draft)
         exported.producer_name = "halfseen"

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import ClassVar, Generic, Self, TypeVar, Unpack
 
 import pandas as pd
@@ -16,7 +15,8 @@ from halfseen.core.errors import InputError, Problems, warn
 from halfseen.core.recording import Recording
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import Labels, TableSource, read_names
-from halfseen.formats.model_card import Card, write_model
+from halfseen.formats.model_card import Card, model_output, write_model
+from halfseen.formats.outputs import Output
 from halfseen.hardware import Hardware
 from halfseen.learn.signature import Signature
 from halfseen.nn.detector import Shape
@@ -71,9 +71,11 @@ class Model(Generic[OwnCard, Network]):
         """What plain `predict` keeps of the rows that `all` gives."""
         raise NotImplementedError
 
-    def save(self, folder: Place) -> None:
+    def save(self, folder: Place | Output, *, overwrite: bool = False) -> None:
+        """Write the model to `folder`. `overwrite` replaces one that was not saved this way, or was changed since."""
+        output = folder if isinstance(folder, Output) else model_output(folder, overwrite=overwrite)
         weights = {name: tensor.contiguous().clone() for name, tensor in self.network.state_dict().items()}
-        write_model(Path(folder), self.card, save(weights))
+        write_model(output, self.card, save(weights))
 
     def with_card(self, **changes: object) -> Self:
         return replace(self, card=self.card.model_copy(update=changes))

@@ -1,7 +1,6 @@
 """`report`: a folder that opens offline, with the footage, a timeline, and a time study or a gallery."""
 
-import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Unpack
@@ -9,19 +8,16 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from halfseen.core.atomic import write_text
 from halfseen.core.errors import InputError, Problems, warn
-from halfseen.formats import spreadsheet
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import Labels, TableSource, spelled_as
+from halfseen.formats.model_card import model_files
 from halfseen.perceive.identity import extractor_for
 from halfseen.perceive.inputs import InputOptions, Inputs, Source
 from halfseen.reports import findings, playback
-from halfseen.reports.findings import Findings
-from halfseen.reports.folder import claim
-from halfseen.reports.pages import render
+from halfseen.reports.folder import PAGE, Draft, drafted, report_output
 from halfseen.reports.playback import Series
-from halfseen.reports.plots import COLOURS
+from halfseen.reports.regions import as_predicted
 from halfseen.reports.shifts import Shift, shifts_of
 from halfseen.reports.time_study import Observed, first_step
 from halfseen.scoring.score import matched
@@ -40,13 +36,17 @@ def report(
     cycle_start: str | None = None,
     join: bool = False,
     start: str | datetime | None = None,
+    overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> Path:
-    """Returns the page. With `private`, no pixel of footage is in the folder.
+    """Returns the page. The folder `output` gets only the picture that was analysed or, with `private`, none of it.
 
     `model` adds which stream was trusted. `join` takes all recordings as one shift, and `start` says when that began.
+    `overwrite` replaces files that `report` did not write, or that were changed since.
     """
-    folder, given, problems = Path(output), Inputs(videos, **inputs), Problems()
+    given = as_predicted(Inputs(videos, **inputs), found)
+    problems = Problems()
+    read = [found, truth, model_files(model)]
     labels = given.labels(found, problems)
     true = None if truth is None else given.labels(truth, problems)
     problems.raise_any()
@@ -57,64 +57,49 @@ def report(
     given = model.inputs(given) if model else given
     rows = matched(true, labels) if true else labels.actions
     sources = _sources(given, labels, true, model)
+    target = report_output(output, sources, overwrite, read)
     if labels.is_clips:
-        return _gallery(_Folder(folder, sources, private), rows, true)
+        with drafted(target, sources, private) as draft:
+            _gallery(draft, _own(rows, sources), true)
+        return target.path / PAGE
     shifts = shifts_of(sources, join, start)
     if not (join or start) and (named := {*labels.videos, *(true.videos if true else ())}):
         # A shift has all of its files, even if nothing was found in one.
         shifts = [shift for shift in shifts if named & {source.given.name for source in shift.sources}]
     sources = [source for shift in shifts for source in shift.sources]
-    return _time_study(_Folder(folder, sources, private), shifts, rows, true, model, cycle_start)
+    rows = _accepted(_own(rows, sources), model)
+    first_step([Observed(rows, np.zeros((0, 2)), 0)], cycle_start)  # to refuse a wrong name before the long work
+    with drafted(target, sources, private) as draft:
+        _time_study(draft, shifts, rows, true, model, cycle_start)
+    return target.path / PAGE
 
 
-@dataclass(frozen=True)
-class _Folder:
-    path: Path
-    sources: list[Source]
-    private: bool
-
-    def own(self, rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[rows.video.isin([source.given.name for source in self.sources])]
-
-    def write_media(self, model: Any = None, thumbnails: bool = False) -> dict[str, dict[str, Any]]:
-        claim(self.path, "report")
-        if any(file.resolve().is_relative_to(self.path.resolve()) for one in self.sources for file in one.files):
-            raise InputError(f"{self.path}: it holds the inputs, which would be lost; choose a new folder")
-        shutil.rmtree(self.path / "media", ignore_errors=True)  # an earlier report's footage must not outlive --private
-        return playback.write_media(self.sources, self.path / "media", model, self.private, thumbnails)
-
-    def write_page(self, template: str, title: str, said: Findings, classes: list[str], shifts: list[Any]) -> Path:
-        (values, files), page = said, self.path / "index.html"
-        for stale in {"mistakes", "confusion"} - files.keys():
-            (self.path / f"{stale}.csv").unlink(missing_ok=True)
-        for stem, table in files.items():
-            spreadsheet.write(table.round(3), self.path / f"{stem}.csv")
-        data = {"classes": classes, "colours": COLOURS, "shifts": shifts}
-        write_text(page, render(template, title=title, data=data, files=files, private=self.private, **values))
-        return page
+def _own(rows: pd.DataFrame, sources: list[Source]) -> pd.DataFrame:
+    return rows[rows.video.isin([source.given.name for source in sources])]
 
 
-def _gallery(folder: _Folder, rows: pd.DataFrame, true: Labels | None) -> Path:
-    rows, clips = folder.own(rows), [Shift([source], [0.0], None) for source in folder.sources]
-    parts, classes = folder.write_media(thumbnails=True), _classes(rows, true)
+def _gallery(draft: Draft, rows: pd.DataFrame, true: Labels | None) -> None:
+    clips = [Shift([source], [0.0], None) for source in draft.sources]
+    parts = draft.write_media(thumbnails=True)
+    classes = _classes(rows, true)
     said = findings.of_clips(rows, true and true.rows, {clip.name: number for number, clip in enumerate(clips)})
     described = [playback.described(clip, {}, Series.of(clip, parts), parts, classes) for clip in clips]
-    return folder.write_page("clips.html", "Clips", said, classes, described)
+    draft.write_page("clips.html", "Clips", said, classes, described)
 
 
 def _time_study(
-    folder: _Folder, shifts: list[Shift], rows: pd.DataFrame, true: Labels | None, model: Any, cycle_start: str | None
-) -> Path:
-    rows = _accepted(folder.own(rows), model)
-    first_step([Observed(rows, np.zeros((0, 2)), 0)], cycle_start)  # to refuse a wrong name before the long work
-    parts, classes, observed, described = folder.write_media(model), _classes(rows, true), [], []
+    draft: Draft, shifts: list[Shift], rows: pd.DataFrame, true: Labels | None, model: Any, cycle_start: str | None
+) -> None:
+    parts = draft.write_media(model)
+    classes = _classes(rows, true)
+    observed, described = [], []
     for shift in shifts:
         series = Series.of(shift, parts)
         lanes = {"found": shift.rows(rows), **({"truth": shift.rows(true.actions)} if true else {})}
         observed.append(Observed(lanes["found"], series.unseen_spans, shift.duration_s))
         described.append(playback.described(shift, lanes, series, parts, classes))
     said = findings.of_actions(shifts, observed, cycle_start, (true.actions, rows) if true else None)
-    return folder.write_page("report.html", "Time study", said, classes, described)
+    draft.write_page("report.html", "Time study", said, classes, described)
 
 
 def _classes(rows: pd.DataFrame, true: Labels | None) -> list[str]:

@@ -2,17 +2,19 @@
 
 import base64
 import json
-import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from halfseen.core.atomic import write_text, written_whole
+from halfseen.core.atomic import write_text
 from halfseen.core.blocks import blocks, by_blocks, release
 from halfseen.core.recording import Poses
+from halfseen.core.region import Region
 from halfseen.formats.video import Video, write_video
 from halfseen.progress import tracked
+from halfseen.reports.regions import blacked_out
 
 SMALL_PX = 854
 CHUNK_FRAMES, MOST_POSE_HZ, MOST_DRAWN = 2000, 15, 6
@@ -20,18 +22,13 @@ DRAWN_CONFIDENCE = 0.3
 LEVELS = 2**16 - 1
 
 
-def copy_for_browser(video: Video, path: Path) -> None:
-    """The file itself where a browser plays it as we time it, or else a small copy."""
-    if video.plays_in_browser:
-        with written_whole(path) as draft:
-            shutil.copyfile(video.path, draft)
-        return
+def copy_for_browser(video: Video, path: Path, regions: Sequence[Region] = ()) -> None:
+    """Write the picture of `video` to `path`, on our clock: no sound, no tags, nothing outside `regions`."""
     timeline = video.playback
     steps = video.steps(timeline)
     pictures = video.pictures(timeline, steps, min(1, SMALL_PX / max(video.width, video.height)))
-    write_video(
-        path, tracked(f"Copying {video.path.name} for the browser", pictures, len(steps)), round(timeline.rate_hz)
-    )
+    pictures = tracked(f"Copying {video.path.name} for the browser", blacked_out(pictures, video, regions), len(steps))
+    write_video(path, pictures, round(timeline.rate_hz), drawn=True)
 
 
 def flattened(poses: Poses, video: Video | None) -> tuple[np.ndarray, np.ndarray, float]:

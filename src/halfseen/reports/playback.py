@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from halfseen.core.atomic import written_whole
 from halfseen.core.recording import SEEN_CONFIDENCE, Recording
 from halfseen.core.timeline import Timeline
 from halfseen.perceive.inputs import Source
 from halfseen.perceive.recordings import recordings
 from halfseen.progress import tracked
 from halfseen.reports import footage
+from halfseen.reports.regions import regions_of
 from halfseen.reports.render import thumbnail
 from halfseen.reports.shifts import Shift
 
@@ -32,19 +32,19 @@ def write_media(
     for recording in tracked("Writing the report", seen, len(sources)):
         number, poses = numbers[recording.name], recording.poses
         video = sources[number].video
+        regions = regions_of(sources[number])
         part: dict[str, Any] = {
             "fps": video.fps if video else 30,
             "aspect": video.width / video.height if video else 4 / 3,
         }
         if video and not private:
-            part["video"] = f"media/{number}{video.path.suffix.lower() if video.plays_in_browser else '.mp4'}"
-            footage.copy_for_browser(video, folder.parent / part["video"])
+            part["video"] = f"{number}.mp4"
+            footage.copy_for_browser(video, folder / part["video"], regions)
         if poses and not ("video" in part and poses.keypoints.shape[-1] == 3):
             part["skeletons"] = footage.write_skeletons(poses, video, folder, str(number))
             part["aspect"] = part["skeletons"]["aspect"]
         if thumbnails:
-            with written_whole(folder / f"{number}.jpg") as draft:
-                draft.write_bytes(thumbnail(None if private else video, poses))
+            (folder / f"{number}.jpg").write_bytes(thumbnail(None if private else video, regions, poses))
         parts[recording.name] = part | {"series": _own_series(recording, model if with_trust else None)}
     return parts
 

@@ -106,9 +106,13 @@ def plot_embeddings(places: dict[str, np.ndarray], labels: np.ndarray) -> Figure
     return figure
 
 
-def save_figure(figure: figures.Figure, path: Path) -> None:
+def check_picture_format(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path}: a picture is saved as .png, .svg or .pdf; change the extension")
+
+
+def save_figure(figure: figures.Figure, path: Path) -> None:
+    check_picture_format(path)
     with written_whole(path) as draft:
         figure.savefig(draft, dpi=130)
 

@@ -1,6 +1,6 @@
 """Pictures of footage with labels and skeletons drawn on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Unpack
@@ -13,68 +13,83 @@ from PIL import Image, ImageDraw, ImageFont
 
 from halfseen.core.errors import InputError, Problems
 from halfseen.core.recording import Poses
+from halfseen.core.region import Region
 from halfseen.core.segments import SpanIndex
 from halfseen.core.timeline import Timeline
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
-from halfseen.formats.video import Video, is_ours, write_video
+from halfseen.formats.outputs import Output, files_of
+from halfseen.formats.video import Video, write_video
 from halfseen.perceive.identity import extractor_for
 from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.perceive.recordings import recordings
 from halfseen.progress import tracked
 from halfseen.reports.footage import flattened
 from halfseen.reports.plots import COLOURS
+from halfseen.reports.regions import as_predicted, blacked_out, regions_of
 from halfseen.scoring.detection import with_points_widened
 
 LONGEST_SIDE_PX, THUMBNAIL_PX = 1280, 200
 
 
-def render(found: TableSource, videos: Places, output: Place, **inputs: Unpack[InputOptions]) -> list[Path]:
-    """Write each video that `found` names with its labels and skeletons. `output` is an .mp4 for one, or a folder."""
-    problems, given = Problems(), Inputs(videos, **inputs)
+def render(
+    found: TableSource, videos: Places, output: Place, *, overwrite: bool = False, **inputs: Unpack[InputOptions]
+) -> list[Path]:
+    """Write each of the `videos` that `found` names with its labels and skeletons, and black outside the region.
+
+    `output` is an .mp4 for one, or a folder. `overwrite` replaces videos that were not drawn this way, or were changed.
+    """
+    problems, given = Problems(), as_predicted(Inputs(videos, **inputs), found)
     labels = given.labels(found, problems)
     sources = given.sources(problems, labels if labels.videos else None, extractor_for(labels.is_clips))
     problems.raise_any()
-    films = {source.given.name: source.video for source in sources if source.video}
-    paths = render_paths(Path(output), [*films])
+    filmed = {source.given.name: source for source in sources if source.video}
+    target = render_output(output, [*filmed], overwrite, [found, files_of(given)])
     rows = labels.actions.drop_duplicates("video").assign(start=0, end=np.inf) if labels.is_clips else labels.actions
-    for recording in recordings([source for source in sources if source.video], ["pose"]):
-        video, own = films[recording.name], with_points_widened(rows[rows.video == recording.name])
-        pictures = _drawn(video, recording.poses, own, sorted(set(rows.label)))
-        pictures = tracked(f"Drawing {recording.name}", pictures, len(video.steps(video.playback)))
-        write_video(paths[recording.name], pictures, round(video.playback.rate_hz), "rendered")
-    return [*paths.values()]
+    with target.writing() as draft:
+        for recording in recordings([*filmed.values()], ["pose"]):
+            source = filmed[recording.name]
+            video = source.video
+            assert video
+            own = with_points_widened(rows[rows.video == recording.name])
+            pictures = _drawn(video, regions_of(source), recording.poses, own, sorted(set(rows.label)))
+            pictures = tracked(f"Drawing {recording.name}", pictures, len(video.steps(video.playback)))
+            path = draft / f"{recording.name}.mp4" if target.is_folder else draft
+            write_video(path, pictures, round(video.playback.rate_hz), drawn=True)
+    return [target.path / f"{name}.mp4" if target.is_folder else target.path for name in filmed]
 
 
-def render_paths(output: Path, names: list[str]) -> dict[str, Path]:
-    is_file = output.suffix.lower() == ".mp4"
+def render_output(place: Place, names: list[str], overwrite: bool, inputs: Iterable[object]) -> Output:
+    """The file or folder at `place` for the videos called `names`, as `Output.file` takes it."""
+    is_file = Path(place).suffix.lower() == ".mp4"
     if not names or (is_file and len(names) > 1):
-        raise InputError(f"{output}: there are {len(names)} videos to draw on; give one, or name a folder for several")
-    paths = {name: output if is_file else output / f"{name}.mp4" for name in names}
-    for path in paths.values():
-        if path.exists() and not is_ours(path, "rendered"):
-            raise InputError(f"{path}: it holds other footage, which would be lost; choose a new name")
-    return paths
+        raise InputError(f"{place}: there are {len(names)} videos to draw on; give one, or name a folder for several")
+    if is_file:
+        return Output.file(place, "render", overwrite, inputs)
+    return Output.folder(place, "render", overwrite, inputs, names=[f"{name}.mp4" for name in names], adds=True)
 
 
-def thumbnail(video: Video | None, poses: Poses | None) -> bytes:
-    """A JPEG of the middle frame or, without a `video`, of its skeleton."""
+def thumbnail(video: Video | None, regions: Sequence[Region], poses: Poses | None) -> bytes:
+    """A JPEG of the middle frame's `regions` or, without a `video`, of its skeleton in `poses`."""
     picture = np.full((THUMBNAIL_PX * 3 // 4, THUMBNAIL_PX, 3), 32, np.uint8)
     if video:
         middle = Timeline(2 / video.duration_s)
-        picture = next(video.pictures(middle, range(1, 2), THUMBNAIL_PX / max(video.width, video.height)))
+        pictures = video.pictures(middle, range(1, 2), THUMBNAIL_PX / max(video.width, video.height))
+        picture = next(blacked_out(pictures, video, regions))
     elif poses:
         points, seen, _ = flattened(poses, None)
         _draw_skeletons(picture, points[len(points) // 2], seen[len(points) // 2], poses.skeleton.drawn_bones)
     return bytes(cv2.imencode(".jpg", picture[..., ::-1])[1])
 
 
-def _drawn(video: Video, poses: Poses | None, rows: pd.DataFrame, classes: list[str]) -> Iterator[np.ndarray]:
+def _drawn(
+    video: Video, regions: Sequence[Region], poses: Poses | None, rows: pd.DataFrame, classes: list[str]
+) -> Iterator[np.ndarray]:
     timeline, scale = video.playback, min(1, LONGEST_SIDE_PX / max(video.width, video.height))
     steps = video.steps(timeline)
     index, labels = SpanIndex(rows[["start", "end"]].to_numpy(float)), rows.label.to_numpy()
     ends_s, flat = rows.end.to_numpy(), poses and poses.keypoints.shape[-1] == 2 and flattened(poses, video)
-    for step, picture in zip(steps, video.pictures(timeline, steps, scale), strict=True):
+    for step, picture in zip(steps, blacked_out(video.pictures(timeline, steps, scale), video, regions), strict=True):
         time_s, top = timeline.to_seconds(step), 8
         if poses and flat:
             frame = min(round(poses.timeline.to_steps(time_s)), len(flat[0]) - 1)

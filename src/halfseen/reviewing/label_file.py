@@ -15,6 +15,7 @@ from halfseen.formats.labels import Context, read_labels
 from halfseen.formats.labels.cells import MAIN_COLUMNS
 from halfseen.formats.labels.times import as_text
 from halfseen.formats.labels.writing import TABLES
+from halfseen.formats.outputs import is_read_only
 from halfseen.progress import say
 
 
@@ -51,6 +52,8 @@ class LabelFile:
 
     def edit(self, remove: list[Row], add: list[Row]) -> None:
         """Rows are found by what they hold, so others' changes elsewhere in the file stay, and here stop the edit."""
+        if self.path.exists() and is_read_only(self.path):
+            raise InputError(f"{self.path} is read-only, so this edit was not made.")
         with self._lock:
             version, table = self.version(), self.table()
             rows, additions = _rows(table), list(add)

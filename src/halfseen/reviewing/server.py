@@ -16,6 +16,8 @@ from pydantic import BaseModel
 
 from halfseen.core.errors import InputError, Problems
 from halfseen.formats.finding import Place, Places
+from halfseen.formats.model_card import model_output
+from halfseen.formats.outputs import expanded
 from halfseen.formats.video import Video
 from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.reports.footage import copy_for_browser
@@ -46,23 +48,28 @@ def review(
     epochs: int | None = None,
     port: int = 0,
     browser: bool = True,
+    overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> None:
-    """Serve until interrupted. `model` gives the first suggestions, and retraining saves its model in `output`."""
-    given, problems, path = Inputs(videos, **inputs), Problems(), Path(labels)
+    """Serve until interrupted. `model` gives the first suggestions, and retraining saves its model in `output`.
+
+    The model that was there is kept in `earlier/`. Unless it is as `review` wrote it, that takes `overwrite`.
+    """
+    given, problems, path = Inputs(videos, **inputs), Problems(), expanded(labels)
     films = {source.given.name: source.video for source in given.sources(problems) if source.video}
     problems.raise_any()
     if not films:
         raise InputError("there is nothing to watch; give videos")
+    target = model_output(output or path.with_name(f"{path.stem}-model"), "review", overwrite)
     file = LabelFile(path, given.context)
-    suggester = Suggester({"videos": videos, **inputs}, Path(output or path.with_name(f"{path.stem}-model")), epochs)
+    suggester = Suggester({"videos": videos, **inputs}, target, epochs)
     try:
         listener = socket.create_server((HOST, port))
     except (OSError, OverflowError) as error:
         raise InputError(f"the port {port} cannot be used; choose another, or leave --port out") from error
     with listener, tempfile.TemporaryDirectory(prefix="halfseen-review-") as copies:
         if model is not None:
-            suggester.start_from(Path(model))
+            suggester.start_from(expanded(model))
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         app = _app(films, file, suggester, Path(copies))
         app.middleware("http")(_guard(port, token))
@@ -102,7 +109,9 @@ def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies:
         listed = [
             {"name": name, "duration": one.duration_s, "fps": one.fps, "clock": None} for name, one in films.items()
         ]
-        return render("review.html", title=file.path.name, data={"videos": listed, "colours": COLOURS})
+        return render(
+            "review.html", title=file.path.name, data={"videos": listed, "colours": COLOURS, "media": "video/"}
+        )
 
     @app.get("/video/{number}")
     def video(number: int) -> FileResponse:

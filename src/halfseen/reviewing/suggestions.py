@@ -1,23 +1,26 @@
 """Training and predicting in the background, while the person goes on labelling."""
 
+import shutil
 import threading
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from halfseen import progress
+from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
 from halfseen.formats.labels import BACKGROUND
-from halfseen.formats.model_card import check_replaceable
+from halfseen.formats.model_card import model_files
+from halfseen.formats.outputs import Output
 from halfseen.learn.loading import load
 from halfseen.learn.train import AnyModel, train
 
 
 class Suggester:
-    def __init__(self, inputs: dict[str, Any], output: Path, epochs: int | None) -> None:
-        check_replaceable(output)
+    def __init__(self, inputs: dict[str, Any], output: Output, epochs: int | None) -> None:
         self._inputs, self._output, self._epochs = inputs, output, epochs
         self._busy = threading.Lock()
         self._outcome = "Label a few of each action, then train."
@@ -39,10 +42,11 @@ class Suggester:
     def retrain(self, labels: pd.DataFrame) -> None:
         def trained() -> AnyModel:
             model = train(labels, epochs=self._epochs, **self._inputs)
+            _keep_model(self._output.path)
             model.save(self._output)
             return model
 
-        outcome = f"Saved. Next: halfseen predict {self._output} VIDEOS -o found.csv, then halfseen report."
+        outcome = f"Saved. Next: halfseen predict {self._output.path} VIDEOS -o found.csv, then halfseen report."
         if "reviewed" in labels and (labels.reviewed == "yes").all() and (labels.label != BACKGROUND).all():
             outcome = (
                 "Saved, but it has seen no pause, so it will find too much. Check a stretch with G and train again."
@@ -66,3 +70,14 @@ class Suggester:
         if self._busy.acquire(blocking=False):
             progress.latest[:] = "Starting", 0
             threading.Thread(target=work, daemon=True).start()
+
+
+def _keep_model(folder: Path) -> None:
+    """A new model is not always a better one."""
+    if files := model_files(folder):
+        kept = next(path for number in count(1) if not (path := folder / "earlier" / str(number)).exists())
+        with written_whole(kept) as draft:
+            draft.mkdir()
+            for file in files:
+                shutil.copyfile(file, draft / file.name)
+        progress.say(f"The model that this replaces is kept in {kept}.")

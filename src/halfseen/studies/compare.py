@@ -8,14 +8,14 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from halfseen.core.errors import Problems
+from halfseen.core.errors import InputError, Problems
 from halfseen.core.lists import listed
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
+from halfseen.formats.outputs import expanded, files_of
 from halfseen.learn.request import Request
 from halfseen.perceive.inputs import InputOptions, Inputs
-from halfseen.reports.folder import claim
-from halfseen.reports.study_page import write_study
+from halfseen.reports.study_page import study_output, write_study
 from halfseen.reports.tables import comparison_tables
 from halfseen.scoring.significance import wilcoxon_p
 from halfseen.studies.cost import cost
@@ -41,19 +41,22 @@ def compare(
     also: Sequence[Place] = (),
     device: str = "auto",
     ray: str | None = None,
+    overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
     """A row for each method and test. The first method is the reference.
 
     `dyfadet:pose` names a method on one stream, and `roc-gcn:guidance=false` one with a setting. Each folder in `also`
-    holds the test recordings under another condition.
+    holds the test recordings under another condition. `overwrite` replaces files in `output` that `compare` did not
+    write, or that were changed since.
     """
     given = Inputs(videos, **inputs)
-    tests = {MAIN_TEST: given} | {Path(folder).resolve().name: _condition(Path(folder), given) for folder in also}
+    tests = {MAIN_TEST: given} | {name: _condition(folder, given) for name, folder in _named(also).items()}
+    target = study_output(output, "compare", overwrite, [train, test, *map(files_of, tests.values())])
     base = Request(epochs=epochs, holdout=holdout, group=group)
     requests = {name: _request(name, base) for name in listed(methods or _usual_methods(train, given))}
-    trained = Trial(train, test, given, Path(output), seeds, device, ray).models(requests, [*tests.values()][1:])
-    claim(Path(output), "compare")
+    trained = Trial(train, test, given, target.path, seeds, device, ray).models(requests, [*tests.values()][1:])
+    target.claim()
     rows, accuracy = [], []
     for name, models in trained:
         costs = None
@@ -68,8 +71,22 @@ def compare(
     table["wilcoxon_p"] = [wilcoxon_p(values[row], values[row % len(tests)]) for row in range(len(table))]
     table.loc[: len(tests) - 1, "wilcoxon_p"] = np.nan
     classes = pd.concat([table[["test", "method"]], classes], axis=1)
-    write_study(Path(output), "compare", comparison_tables(table), {"compare": table, "by_class": classes})
+    write_study(target, comparison_tables(table), {"compare": table, "by_class": classes})
     return table
+
+
+def _named(places: Sequence[Place]) -> dict[str, Path]:
+    """Each folder by its name, with as many of its parents as tell it from the others and from the main test."""
+    folders = {expanded(place).resolve(): expanded(place) for place in places}
+    if len(folders) < len(places):
+        raise InputError("--also names one folder twice; give each once")
+    named = {}
+    for folder, given in folders.items():
+        others = [(MAIN_TEST,), *(other.parts for other in folders if other != folder)]
+        lengths = range(1, len(folder.parts) + 1)
+        length = next(n for n in lengths if all(other[-n:] != folder.parts[-n:] for other in others))
+        named[Path(*folder.parts[-length:]).as_posix()] = given
+    return named
 
 
 def _request(name: str, base: Request) -> Request:

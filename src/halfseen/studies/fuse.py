@@ -1,7 +1,5 @@
 """`fuse`: any two experts' class probabilities, joined by one of the late-fusion paper's rules."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import torch
@@ -11,8 +9,7 @@ from halfseen.formats.finding import Place
 from halfseen.formats.labels import Labels, TableSource, read_labels, spelled_as
 from halfseen.learn.clips.model import ranked_classes
 from halfseen.methods.late_fusion.rules import RULES, Rule
-from halfseen.reports.folder import claim
-from halfseen.reports.study_page import write_study
+from halfseen.reports.study_page import study_output, write_study
 from halfseen.studies.papers.late_fusion import Opinions, tables
 
 SUM_TOLERANCE = 0.05
@@ -27,11 +24,13 @@ def fuse(
     truth: TableSource | None = None,
     study: Place | None = None,
     all: bool = False,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Each clip's class, or with `all` every class. The tables are as `predict --all` writes them.
 
     A linear rule is fitted on the clips in `labels`, which are then left out of the result. With `truth` too, the
-    paper's tables for the clips in that are written to the folder `study`.
+    paper's tables for the clips in that are written to the folder `study`. `overwrite` replaces files there that
+    `fuse` did not write, or that were changed since.
     """
     if rule not in RULES:
         raise InputError(f"there is no rule {rule!r}; choose from {', '.join(RULES)}")
@@ -39,6 +38,7 @@ def fuse(
         raise InputError("a linear head needs --labels: clips in both tables that the experts did not learn from")
     if (truth is None) != (study is None):
         raise InputError("--truth and --study go together; give both")
+    target = None if study is None else study_output(study, "fuse", overwrite, [first, second, labels, truth])
     one = _chances(read_labels(first))
     two = _chances(other := read_labels(second), one.columns)
     for kind, odd in (
@@ -67,12 +67,11 @@ def fuse(
                     f"the label of {used[fitting.classes.numpy() < 0].iloc[0]!r} is not a class of the experts"
                 )
             head, names = head.fit(*fitting), names.difference(used)
-    if truth is not None and study is not None:
+    if truth is not None and target:
         test, tested = opinions(truth)
         if len(both := set(tested) & set(used)):
             raise InputError(f"{both} clip(s) are in both --labels and --truth; keep each to one")
-        claim(Path(study), "fuse")
-        write_study(Path(study), "fuse", tables([{0: (fitting, test)}], list(one.columns), ("First", "Second")))
+        write_study(target, tables([{0: (fitting, test)}], list(one.columns), ("First", "Second")))
     chances = head(*(torch.tensor(x.loc[names].to_numpy(np.float32)) for x in (one, two))).softmax(1).detach()
     table = ranked_classes(names, one.columns, chances.numpy())
     return table if all else table.drop_duplicates("video").reset_index(drop=True)

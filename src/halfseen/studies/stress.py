@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -14,6 +13,7 @@ from halfseen.core.lists import listed
 from halfseen.core.recording import Recording
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
+from halfseen.formats.outputs import files_of
 from halfseen.hardware import Hardware
 from halfseen.learn.loading import loaded
 from halfseen.learn.train import AnyModel
@@ -22,9 +22,8 @@ from halfseen.perceive.inputs import InputOptions, Inputs, Source
 from halfseen.perceive.occluders import Occlusion
 from halfseen.perceive.recordings import look_at
 from halfseen.progress import say, tracked
-from halfseen.reports.folder import claim
 from halfseen.reports.plots import plot_stress
-from halfseen.reports.study_page import write_study
+from halfseen.reports.study_page import study_output, write_study
 from halfseen.reports.tables import percent, stress_table
 from halfseen.scoring.clips import ranks
 from halfseen.studies.damage import KINDS, Kind
@@ -44,14 +43,18 @@ def stress(
     seed: int = 0,
     subset: str | None = None,
     output: Place | None = None,
+    overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
-    """mAP or top-1, with a 95% interval, at each level of each kind. `output` gets the table, its plot and a page."""
+    """mAP or top-1, with a 95% interval, at each level of each kind. `output` gets the table, its plot and a page.
+
+    `overwrite` replaces files there that `stress` did not write, or that were changed since.
+    """
+    given = Inputs(videos, **inputs)
+    target = None if output is None else study_output(output, "stress", overwrite, [labels, files_of(given)])
     model = loaded(model)
-    truth, sources = read_test(model, labels, Inputs(videos, **inputs), subset)
+    truth, sources = read_test(model, labels, given, subset)
     chosen = _kinds(kinds, sources)
-    if output is not None:
-        claim(Path(output), "stress")
     clear = list(model.recordings(sources))
     undamaged, rows = Run.of(model, clear), []
     conditions = [(name, kind, level) for name, kind in chosen.items() for level in kind.levels]
@@ -61,13 +64,13 @@ def stress(
         scores, _ = summary(truth, [run])
         rows.append({"kind": name, "level": level, **{key: scores[key] for key in MEASURES if key in scores}})
     results = pd.DataFrame(rows).round(4)
-    if output is not None:
+    if target:
         tables = {"Accuracy by how much is hidden": stress_table(results)}
         if truth.is_clips and "pose" in model.card.streams:
             tables["By how much of the skeleton was really missing"] = by_missing(
                 truth.rows, clear, {"Top-1": undamaged}
             )
-        write_study(Path(output), "stress", tables, {"stress": results}, {"stress": plot_stress(results)})
+        write_study(target, tables, {"stress": results}, {"stress": plot_stress(results)})
     return results
 
 

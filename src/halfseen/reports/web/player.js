@@ -36,7 +36,7 @@ class Player {
     if (part !== this.part) {
       this.part = part;
       this.video.hidden = !part.video;
-      if (part.video) this.video.src = part.video;
+      if (part.video) this.video.src = data.media + part.video;
       else this.video.pause();
     } else if (part.video) this.video.currentTime = this.time - part.offset;
     if (this.playing) this.play(this.until);
@@ -98,7 +98,7 @@ class Player {
     const name = `${about.stem}-${Math.floor(frame / about.chunk)}`, levels = skeletons.get(name);
     if (levels === undefined) {
       skeletons.set(name, null);
-      document.head.append(element("script", { src: `media/${name}.js`, onload: (event) => event.target.remove() }));
+      document.head.append(element("script", { src: `${data.media}${name}.js`, onload: (event) => event.target.remove() }));
     }
     if (!levels) return;
     const across = Math.min(width, height * about.aspect), down = across / about.aspect, joints = about.bones.length;

@@ -174,7 +174,7 @@ function next() {
 
 function open(index) {
   const video = data.videos[($("#recording").selectedIndex = index)];
-  video.parts ??= [{ offset: 0, fps: video.fps, video: `video/${index}?token=${token}` }];
+  video.parts ??= [{ offset: 0, fps: video.fps, video: `${index}?token=${token}` }];
   timeline.mark = undefined;
   timeline.open(video, 60);
   player.open(video);

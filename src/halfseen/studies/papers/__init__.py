@@ -1,7 +1,6 @@
 """`study`: the tables of one of the three papers on clips, rerun on the user's data."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Unpack
 
 import pandas as pd
@@ -9,10 +8,10 @@ import pandas as pd
 from halfseen.core.errors import InputError
 from halfseen.formats.finding import Place, Places
 from halfseen.formats.labels import TableSource
+from halfseen.formats.outputs import files_of
 from halfseen.learn.request import Request
 from halfseen.perceive.inputs import InputOptions, Inputs
-from halfseen.reports.folder import claim
-from halfseen.reports.study_page import write_study
+from halfseen.reports.study_page import study_output, write_study
 from halfseen.studies.papers import depth_cca, late_fusion, roc_gcn
 from halfseen.studies.trial import Trial
 
@@ -31,13 +30,19 @@ def study(
     group: str | None = None,
     settings: Mapping[str, object] | None = None,
     device: str = "auto",
+    overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> dict[str, pd.DataFrame]:
-    """The tables by title. `output` gets them as a page and as CSV, with the models."""
+    """The tables by title. `output` gets them as a page and as CSV, with the models.
+
+    `overwrite` replaces files there that this study did not write, or that were changed since.
+    """
     if paper not in PAPERS:
         raise InputError(f"there is no study {paper!r}; choose from {', '.join(PAPERS)}")
-    claim(Path(output), paper)
-    trial = Trial(train, test, Inputs(videos, **inputs), Path(output), seeds, device)
+    given = Inputs(videos, **inputs)
+    target = study_output(output, paper, overwrite, [train, test, files_of(given)])
+    target.claim()
+    trial = Trial(train, test, given, target.path, seeds, device)
     tables, figures = PAPERS[paper](trial, Request(paper, settings=settings or {}, epochs=epochs, group=group))
-    write_study(Path(output), paper, tables, figures=figures)
+    write_study(target, tables, figures=figures)
     return tables
