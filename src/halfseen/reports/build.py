@@ -57,7 +57,7 @@ def report(
     given = model.inputs(given) if model else given
     rows = matched(true, labels) if true else labels.actions
     sources = _sources(given, labels, true, model)
-    target = report_output(output, sources, overwrite, read)
+    target = report_output(output, sources, findings.tables_of(labels.is_clips, true is not None), overwrite, read)
     if labels.is_clips:
         with drafted(target, sources, private) as draft:
             _gallery(draft, _own(rows, sources), true)

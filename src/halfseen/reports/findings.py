@@ -18,6 +18,13 @@ MOST_LISTED = 200  # rows of one table on the page; its CSV has them all
 Findings = tuple[dict[str, Any], dict[str, pd.DataFrame]]
 
 
+def tables_of(is_clips: bool, has_truth: bool) -> list[str]:
+    """The stems of the tables that findings will hold."""
+    if is_clips:
+        return ["clips", "confusion"] if has_truth else ["clips"]
+    return ["time-study", "cycles", "actions", *(["mistakes"] if has_truth else [])]
+
+
 def of_actions(
     shifts: Sequence[Shift],
     observed: Sequence[Observed],

@@ -24,12 +24,14 @@ MEDIA = "media"
 UNRECORDED_FOOTAGE = re.compile(rb'"(media/\d+\.(?:mp4|m4v|webm|jpg))"')  # as pages of halfseen 0.1 name it
 
 
-def report_output(place: Place, sources: list[Source], overwrite: bool, inputs: Iterable[object]) -> Output:
-    """The folder at `place` for a report on `sources`, as `Output.folder` takes it."""
+def report_output(
+    place: Place, sources: list[Source], tables: list[str], overwrite: bool, inputs: Iterable[object]
+) -> Output:
+    """The folder at `place` for a report on `sources` with those `tables`, as `Output.folder` takes it."""
     folder = expanded(place)
     if any(file.resolve().is_relative_to(folder.resolve()) for source in sources for file in source.files):
         raise InputError(f"{folder}: it holds the recordings, which would be sent with the report; choose a new folder")
-    return Output.folder(folder, "report", overwrite, inputs, names=[PAGE])
+    return Output.folder(folder, "report", overwrite, inputs, names=[PAGE, *(f"{stem}.csv" for stem in tables)])
 
 
 @dataclass

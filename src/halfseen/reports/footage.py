@@ -15,6 +15,7 @@ from halfseen.core.region import Region
 from halfseen.formats.video import Video, write_video
 from halfseen.progress import tracked
 from halfseen.reports.regions import blacked_out
+from halfseen.reports.repacking import repack
 
 SMALL_PX = 854
 CHUNK_FRAMES, MOST_POSE_HZ, MOST_DRAWN = 2000, 15, 6
@@ -24,6 +25,8 @@ LEVELS = 2**16 - 1
 
 def copy_for_browser(video: Video, path: Path, regions: Sequence[Region] = ()) -> None:
     """Write the picture of `video` to `path`, on our clock: no sound, no tags, nothing outside `regions`."""
+    if not regions and repack(video, path):
+        return
     timeline = video.playback
     steps = video.steps(timeline)
     pictures = video.pictures(timeline, steps, min(1, SMALL_PX / max(video.width, video.height)))
