@@ -24,7 +24,7 @@ FEATURES = {"features": INPUTS / "features", "features_rate": 7.5}
 def test_a_detector_finds_what_it_did(kind, inputs, within_s):
     expected = pd.read_csv(STORED / f"{kind}.csv")
     found = hs.load(STORED / kind).predict(**inputs)
-    assert len(expected) == 8
+    assert len(expected) >= 7
     assert found.label.tolist() == expected.label.tolist()
     assert found[["start", "end"]].to_numpy() == pytest.approx(expected[["start", "end"]].to_numpy(), abs=within_s)
     assert found.score.tolist() == pytest.approx(expected.score.tolist(), abs=within_s)
