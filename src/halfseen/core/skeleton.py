@@ -41,6 +41,7 @@ PARENTS = {
 }
 STAND_INS = {
     "mid_hip": ["left_hip right_hip"],
+    "hip": ["mid_hip"],  # as MMPose names it
     "neck": ["left_shoulder right_shoulder"],
     "chest": ["left_shoulder right_shoulder"],
     "spine": ["left_shoulder right_shoulder left_hip right_hip"],

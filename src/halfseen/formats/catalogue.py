@@ -1,20 +1,23 @@
 """The recordings in the places that a user names, and reading each one's files."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from halfseen.core.blocks import blocks, joined
-from halfseen.core.errors import DamagedError, InputError
+from halfseen.core.errors import DamagedError, InputError, warn
 from halfseen.core.recording import Features, Poses
 from halfseen.core.timeline import Timeline
 from halfseen.formats import finding
-from halfseen.formats.features import read_features
+from halfseen.formats.features import count_steps, read_features
 from halfseen.formats.finding import Found, Places
 from halfseen.formats.labels import Context
+from halfseen.formats.labels.cells import ClassNames
 from halfseen.formats.poses import WANTED, read_raw
+from halfseen.formats.poses.raw import RawPoses
 from halfseen.formats.reading import reading
 from halfseen.formats.video import Video, probe
 
@@ -30,6 +33,15 @@ class Catalogue:
     depth: Places = None
     fps: float | None = None  # of files that do not state it
     layout: str | None = None  # likewise
+    _: KW_ONLY
+    pose_fps: float | None = None  # of pose files that do not state it; it wins over `fps`
+    labels_fps: float | None = None  # the rate at which labels count frames
+    encoding: str | None = None  # of label files
+    classes: ClassNames | None = None  # the names of class numbers 0, 1, 2...
+
+    def __post_init__(self) -> None:
+        if self.pose_fps is not None and not 0.001 <= self.pose_fps <= 10_000:
+            raise InputError(f"--pose-fps is {self.pose_fps}; give the frames a second, from 0.001 to 10000")
 
     @cached_property
     def recordings(self) -> dict[str, dict[str, list[finding.Located]]]:
@@ -40,11 +52,23 @@ class Catalogue:
     def context(self) -> Context:
         known = {name: next(iter(kinds.values()))[0].whole for name, kinds in self.recordings.items()}
         return Context(
-            self.fps, {name: (*whole[:-1], name.split("/")[-1]) for name, whole in known.items()}, self._frames
+            self.fps,
+            {name: (*whole[:-1], name.split("/")[-1]) for name, whole in known.items()},
+            self._frames,
+            encoding=self.encoding,
+            labels_fps=self.labels_fps,
+            classes=self.classes,
+            durations=self.duration_s,
+            player_offset=self.player_offset_s,
         )
 
     @cached_property
     def _probed(self) -> dict[str, Video]:
+        return {}
+
+    @cached_property
+    def _read_early(self) -> dict[str, RawPoses]:
+        """Poses that the labels needed to know the length or rate of, kept until they are asked for."""
         return {}
 
     def file(self, name: str, kind: str) -> Found | None:
@@ -70,12 +94,15 @@ class Catalogue:
         if not (found := self.file(name, "pose")):
             return None
         with reading(found.path, WANTED):
-            raw = read_raw(found.path)
-            poses = raw.completed(self.fps or (video.fps if video else None), self.layout)
+            raw = self._read_early.pop(name, None) or read_raw(found.path)
+            poses = raw.completed(self._pose_fps or (video.fps if video else None), self.layout)
         if not video:
             return poses
         frames = np.arange(len(poses.confidence))
-        if raw.open_ended and (self.fps or len(frames) >= LEAST_COVERED * video.frames):
+        stops_early = poses.duration_s < LEAST_COVERED * video.duration_s
+        if raw.open_ended and (self._pose_fps or raw.counts_video_frames or not stops_early):
+            if stops_early:
+                warn(f"{found.path}: the poses stop at {poses.duration_s:.1f} s of {video.duration_s:.1f} s")
             frames = np.arange(max(len(frames), poses.timeline.count(video.duration_s)))
         if raw.fps is None and abs(poses.timeline.rate_hz / video.fps - 1) < 0.01 and len(frames) <= video.frames:
             steady_s = poses.timeline.to_seconds(np.arange(poses.timeline.count(video.times_s[len(frames)])))
@@ -86,11 +113,41 @@ class Catalogue:
         )
         return replace(poses, keypoints=keypoints, confidence=confidence).keeping((frames == kept)[:, None, None])
 
+    def duration_s(self, name: str) -> float | None:
+        """The length of the recording called `name`: its video's, or else its poses' or its features'.
+
+        None if nothing tells. A faulty file is reported when it is read in earnest.
+        """
+        with suppress(InputError):
+            if video := self.video(name):
+                return video.duration_s
+            if (raw := self._raw_poses(name)) and (fps := raw.fps or self._pose_fps):
+                return len(raw.confidence) / fps
+            if (found := self.file(name, "features")) and self.features_rate:
+                return count_steps(found.path, found.array) / self.features_rate
+        return None
+
+    def player_offset_s(self, name: str) -> float:
+        """When players show the first frame of the recording called `name`."""
+        with suppress(InputError):
+            if video := self.video(name):
+                return video.player_offset_s
+        return 0.0
+
+    @property
+    def _pose_fps(self) -> float | None:
+        return self.fps if self.pose_fps is None else self.pose_fps
+
+    def _raw_poses(self, name: str) -> RawPoses | None:
+        if name not in self._read_early and (found := self.file(name, "pose")):
+            self._read_early[name] = read_raw(found.path)
+        return self._read_early.get(name)
+
     def _frames(self, name: str) -> np.ndarray | None:
         try:
             if video := self.video(name):
                 return video.times_s
-            if (found := self.file(name, "pose")) and (raw := read_raw(found.path)).fps:
+            if (raw := self._raw_poses(name)) and raw.fps:
                 return np.arange(len(raw.confidence) + 1) / raw.fps
         except DamagedError:
             return np.array([0, 1 / (self.fps or 30)])  # any will do: the recording is about to be left out

@@ -47,9 +47,7 @@ def kind_of(path: Path) -> str:
         return "video"
     if path.is_file() and suffix in (*features.SUFFIXES, ".mat"):
         with arrays.opened(path, "arrays of numbers; save them again") as stored:
-            if stored.keys() & {"keypoints", "keypoint", "tracks", "df_with_missing/table"}:
-                return "poses"
-            if suffix != ".mat" and poses.bare.is_poses(stored):
+            if suffix != ".mat" and poses.holds_poses(stored):
                 return "poses"
             axes = max((len(one.shape) - one.shape.count(1) for one in stored.values()), default=2)
             return "depth" if suffix == ".mat" or axes == 3 else "labels" if axes == 1 and "" in stored else "features"

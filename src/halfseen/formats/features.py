@@ -25,6 +25,13 @@ def names_in(path: Path) -> list[str]:
         return _candidates(stored)
 
 
+def count_steps(path: Path, name: str | None = None) -> int:
+    """How many steps the features at `path` have, without reading them. `name` picks one of several arrays."""
+    with arrays.opened(path, WANTED) as stored:
+        shape = stored[name or _candidates(stored)[0]].shape
+        return shape[0] if len(shape) == 2 else next(size for size in shape if size != 1)
+
+
 def read_features(path: Path, timeline: Timeline, name: str | None = None, extractor: str | None = None) -> Features:
     note = path.with_suffix(EXTRACTOR_SUFFIX)
     extractor = note.read_text("utf-8", "replace") if note.is_file() else extractor

@@ -1,18 +1,21 @@
 """Which files, in the places that a user names, belong to which recording."""
 
+import mimetypes
 import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from halfseen.core.errors import InputError
-from halfseen.core.names import VIDEO_SUFFIXES, Parts, parts_of
+from halfseen.core.errors import InputError, warn
+from halfseen.core.names import OTHER_SUFFIXES, VIDEO_SUFFIXES, Parts, parts_of
 from halfseen.formats import depth, features, poses
 from halfseen.formats.poses import openpose
 from halfseen.formats.reading import is_numbered_picture, visible_files
+from halfseen.formats.video import is_drawn, is_video
 
 Place = str | os.PathLike[str]
 Places = Place | Iterable[Place] | None
@@ -20,7 +23,13 @@ Places = Place | Iterable[Place] | None
 # What pose estimators add to a video's name.
 ADDED_TO_NAME = re.compile(
     r"^results_|(DLC|DeepCut)_.*|\.analysis$|(\.\w{3})?(\.\d+_\d+)?\.predictions$|_(json|keypoints)$"
+    r"|^.+?\.\d{3}_(?=.+\.analysis$)"  # SLEAP's project and the video's number in it, as in labels.v001.000_
 )
+FILTERED = re.compile(r"_?filtered$")  # DeepLabCut's smoothed copy of its tracks
+BONES = re.compile(r"(DLC|DeepCut)_.*_skeleton$")  # its table of the lengths and angles of bones
+DRAWN_BY_DEEPLABCUT = re.compile(r"(DLC|DeepCut)_.*_(labeled|full)$")
+UNREADABLE_VIDEOS = (".seq", ".braw", ".r3d", ".fmf", ".ufmf")  # cameras' own formats
+MOST_NAMED = 3  # files in one message
 
 
 class Found(NamedTuple):
@@ -39,6 +48,8 @@ class Located(NamedTuple):
 def by_recording(places: Mapping[str, Places]) -> dict[str, dict[str, list[Located]]]:
     """For each recording, its files of each kind. Namesakes are told apart by their folders."""
     located = {kind: list({one.found: one for one in _located(kind, own)}.values()) for kind, own in places.items()}
+    if "pose" in located:
+        located["pose"] = _without_twins(located["pose"])
     given = [own[0] for own in located.values() if len(own) == 1]
     if len(given) == sum(map(len, located.values())) and all(len(one.relative) == 0 for one in given):
         return {given[0].found.stem: {kind: own for kind, own in located.items() if own}} if given else {}
@@ -58,9 +69,22 @@ def by_recording(places: Mapping[str, Places]) -> dict[str, dict[str, list[Locat
     return recordings
 
 
+def paths_of(places: Places) -> list[Path]:
+    """`places` is one path, or any collection of them such as a list or a pandas Series. `~` is the home folder."""
+    if places is None:
+        return []
+    given = list(places) if isinstance(places, Iterable) and not isinstance(places, str | bytes) else [places]
+    paths = []
+    for place in given:
+        if not isinstance(place, str | os.PathLike):
+            raise InputError(f"{place!r} is not a path; give files or folders")
+        paths.append(Path(os.path.expanduser(place)))  # noqa: PTH111 (Path's own raises on a file called ~draft.mp4)
+    return paths
+
+
 def _located(kind: str, places: Places) -> Iterator[Located]:
     """A file that the user names directly has no relative path."""
-    for place in map(Path, [places] if isinstance(places, str | os.PathLike) else places or []):
+    for place in paths_of(places):
         if not place.exists():
             raise InputError(f"{place}: no such file or folder; check the path")
         place = Path(os.path.normpath(place.absolute())) if place.name in ("", "..") else place
@@ -78,19 +102,59 @@ def _files(place: Path, files: list[Path], suffixes: Iterable[str]) -> list[Foun
     return [Found(path, path.stem, path.parent) for path in files if path == place or path.suffix.lower() in suffixes]
 
 
-def _files_or_frames(suffixes: tuple[str, ...]) -> Callable[[Path, list[Path]], list[Found]]:
-    def find(place: Path, files: list[Path]) -> list[Found]:
-        found = _files(place, files, suffixes)
-        taken = {one.folder for one in found} | {one.folder / one.stem for one in found}
-        folders = sorted({path.parent for path in files if is_numbered_picture(path)} - taken)
-        return found + [Found(folder, folder.name, folder.parent) for folder in folders]
+def _files_or_frames(place: Path, files: list[Path], suffixes: Iterable[str]) -> list[Found]:
+    found = _files(place, files, suffixes)
+    taken = {one.folder for one in found} | {one.folder / one.stem for one in found}
+    folders = sorted({path.parent for path in files if is_numbered_picture(path)} - taken)
+    return found + [Found(folder, folder.name, folder.parent) for folder in folders]
 
-    return find
+
+def _videos(place: Path, files: list[Path]) -> list[Found]:
+    """Drawn copies would count their originals twice, so they are recordings only where there is nothing else."""
+    found = _files_or_frames(place, files, VIDEO_SUFFIXES)
+    if not place.is_dir():
+        return found
+    _pass_over([path for path in files if _is_other_video(path)], "not a usual kind of video; name or convert it")
+    drawn = {one.path for one in found if DRAWN_BY_DEEPLABCUT.search(one.stem) or is_drawn(one.path)}
+    if len(drawn) == len(found):
+        return found
+    _pass_over(sorted(drawn), "a drawn copy of another video; name it to use it")
+    return [one for one in found if one.path not in drawn]
+
+
+def _is_other_video(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in (*VIDEO_SUFFIXES, *OTHER_SUFFIXES, *poses.READERS) or not path.is_file():
+        return False
+    media_type = mimetypes.types_map.get(suffix, "video/")  # by Python's own table, so that pictures are not opened
+    return suffix in UNREADABLE_VIDEOS or ((media_type.startswith("video/") or suffix == ".gif") and is_video(path))
+
+
+def _pass_over(paths: list[Path], reason: str) -> None:
+    if paths:
+        more = f" and {len(paths) - MOST_NAMED} more" if len(paths) > MOST_NAMED else ""
+        warn(f"passing over {', '.join(map(str, paths[:MOST_NAMED]))}{more}: {reason}")
+
+
+def _without_twins(located: list[Located]) -> list[Located]:
+    """DeepLabCut and SLEAP write the same tracks in several files. Filtered ones win, and then a CSV."""
+    twins: dict[tuple[Path, str, str], list[Located]] = {}
+    for one in located:
+        path = one.found.path
+        tracks = FILTERED.sub("", path.stem) if path.suffix.lower() in (".csv", ".h5") else path.name
+        twins.setdefault((path.parent, tracks, one.found.stem), []).append(one)
+    kept = []
+    unfiltered = []
+    for own in twins.values():
+        filtered = [one for one in own if FILTERED.search(one.found.path.stem)]
+        kept.append(min(filtered or own, key=lambda one: one.found.path.suffix.lower() != ".csv"))
+        unfiltered += [one.found.path for one in own if filtered and one not in filtered]
+    _pass_over(unfiltered, "its filtered copy is used; name it alone to use it")
+    return kept
 
 
 def _poses(place: Path, files: list[Path]) -> Iterator[Found]:
     sequences: dict[Path, dict[str, Path]] = {}
-    stems = {(path.parent, ADDED_TO_NAME.sub("", path.stem)) for path in files if path.suffix.lower() == ".csv"}
     for path in files:
         frame = openpose.FRAME_FILE.fullmatch(path.name)
         stem = ADDED_TO_NAME.sub("", path.stem) if path.suffix.lower() not in (".npz", ".skeleton") else path.stem
@@ -98,9 +162,7 @@ def _poses(place: Path, files: list[Path]) -> Iterator[Found]:
             sequences.setdefault(path.parent, {}).setdefault(frame["prefix"], path)
         elif path.stem == "alphapose-results":
             yield Found(path, path.absolute().parent.name, path.parent.parent)
-        elif path.suffix.lower() == ".h5" and (path.parent, stem) in stems:
-            continue  # DeepLabCut writes this beside its CSV
-        elif path == place or poses.is_pose_file(path):
+        elif path == place or (poses.is_pose_file(path) and not BONES.search(path.stem)):
             yield Found(path, parts_of(stem)[-1] or path.stem, path.parent)
     for folder, firsts in sequences.items():
         for prefix, path in firsts.items():
@@ -125,8 +187,8 @@ def _recording_of(name: str, names: list[str]) -> str:
 
 
 FINDERS: dict[str, tuple[Callable[[Path, list[Path]], Iterable[Found]], str]] = {
-    "video": (_files_or_frames(VIDEO_SUFFIXES), "videos or numbered frames"),
+    "video": (_videos, "videos or numbered frames"),
     "pose": (_poses, f"pose files ({', '.join(poses.READERS)})"),
     "features": (_features, f"features ({', '.join(features.SUFFIXES)})"),
-    "depth": (_files_or_frames(depth.SUFFIXES), "depth (.mat, .npy or numbered PNGs)"),
+    "depth": (partial(_files_or_frames, suffixes=depth.SUFFIXES), "depth (.mat, .npy or numbered PNGs)"),
 }

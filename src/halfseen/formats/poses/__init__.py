@@ -1,17 +1,18 @@
 """Poses, from any file we read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from halfseen.core import limits
 from halfseen.core.errors import InputError
 from halfseen.core.recording import Poses
-from halfseen.formats.poses import bare, coco, deeplabcut, mmpose, npz, ntu, openpose, sleap
+from halfseen.formats import arrays
+from halfseen.formats.poses import bare, coco, deeplabcut, mmpose, npz, ntu, openpose, pandas_hdf5, sleap
 from halfseen.formats.poses.npz import write_poses
 from halfseen.formats.poses.raw import RawPoses
 from halfseen.formats.reading import read_json, reading, visible_files
 
-__all__ = ["READERS", "WANTED", "is_pose_file", "read_poses", "read_raw", "write_poses"]
+__all__ = ["READERS", "WANTED", "holds_poses", "is_pose_file", "read_poses", "read_raw", "write_poses"]
 
 WANTED = "poses; estimate or export them again"
 
@@ -25,12 +26,25 @@ def _read_json(path: Path) -> RawPoses:
     return (mmpose.read if "instance_info" in document else coco.read_data_set)(document)
 
 
+def _read_csv(path: Path) -> RawPoses:
+    return sleap.read_csv(path) if sleap.is_table(path) else deeplabcut.read_csv(path)
+
+
+def _read_hdf5(path: Path) -> RawPoses:
+    with arrays.opened(path, WANTED) as stored:
+        reader = sleap.read_analysis if "tracks" in stored else bare.read
+        if pandas_hdf5.holds_table(stored):
+            reader = deeplabcut.read_hdf5
+    return reader(path)
+
+
 READERS: dict[str, Callable[[Path], RawPoses]] = {
     ".npz": npz.read,
     ".npy": bare.read,
     ".json": _read_json,
-    ".csv": deeplabcut.read,
-    ".h5": sleap.read_analysis,
+    ".csv": _read_csv,
+    ".h5": _read_hdf5,
+    ".hdf5": _read_hdf5,
     ".slp": sleap.read_project,
     ".skeleton": ntu.read,
 }
@@ -46,7 +60,15 @@ def is_pose_file(path: Path) -> bool:
         return openpose.is_frame(path) or any(key in start for key in (b'"keypoints"', b'"images"', b'"instances"'))
     if path.suffix.lower() == ".npy":
         return bare.is_file(path)
-    return deeplabcut.is_table(path) if path.suffix.lower() == ".csv" else path.suffix.lower() in READERS
+    if path.suffix.lower() == ".csv":
+        return deeplabcut.is_table(path) or sleap.is_table(path)
+    return path.suffix.lower() in READERS
+
+
+def holds_poses(stored: Mapping[str, arrays.Stored]) -> bool:
+    """Whether the arrays `stored` in a file are poses, and not features, depth or labels."""
+    is_named = bool(stored.keys() & {"keypoints", "keypoint", "tracks"})
+    return is_named or pandas_hdf5.holds_table(stored) or bare.is_poses(stored)
 
 
 def read_raw(path: Path) -> RawPoses:

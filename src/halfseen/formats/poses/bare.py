@@ -31,7 +31,7 @@ def read(path: Path) -> RawPoses:
     with arrays.opened(path, WANTED) as stored:
         if not is_poses(stored):
             shapes = " and ".join(str(one.shape) for one in stored.values()) or "nothing"
-            raise InputError(f"it holds {shapes}; a pose file holds keypoints, confidence, fps and layout")
+            raise InputError(f"it lacks keypoints, and holds {shapes}; save keypoints, confidence, fps and layout")
         (array,) = stored.values()
         values = array.values()
     values = values[:, None] if values.ndim == 3 else values

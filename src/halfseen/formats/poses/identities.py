@@ -4,23 +4,46 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from halfseen.core import limits
+
 STRANGER = 1.5  # body sizes: a person who is further than this from a place's last pose may as well take a new place
+MOST_NAMED_BYTES = 2e9  # of poses in which each of a tracker's many identities has a place of its own
 
 
-def slots(frames: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, named: Sequence[object]) -> np.ndarray:
-    """For each sighting. The file's own identities are used if nobody lacks one or shares one within a frame."""
-    names = [repr(name) for name in named]
-    if None not in named and len(set(zip(frames.tolist(), names, strict=True))) == len(frames):
-        return _by_identity(frames, np.unique(names, return_inverse=True)[1])
-    return _by_position(frames, keypoints, confidence)
+def linked(
+    frames: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray, identities: Sequence[str | None], named: bool
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Each sighting's place, and each place's name if there are names to keep.
+
+    The first four arguments have a row for each sighting. The file's `identities` are used if most sightings have one
+    and none is shared within a frame. They become names if `named`, and if they are few enough for a place each.
+    """
+    known = np.array([identity is not None for identity in identities])
+    order = np.flatnonzero(known)[np.argsort(frames[known], kind="stable")]
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(str(identities[row]) for row in order))}
+    people = np.array([numbers.get(str(identity), -1) for identity in identities])
+    if known.mean() <= 0.5 or len(np.unique(frames[known] * len(numbers) + people[known])) < known.sum():
+        return _by_position(frames, keypoints, confidence), ()
+    names = list(numbers)
+    if not known.all():
+        others = _by_position(frames[~known], keypoints[~known], confidence[~known])
+        people[~known] = len(names) + others
+        names += [f"untracked {number + 1}" for number in range(others.max() + 1)]
+    shared = _sharing_places(frames, people)
+    spare_bytes = (len(names) - shared.max() - 1) * (frames.max() + 1) * (keypoints[0].nbytes + confidence[0].nbytes)
+    if named and len(names) <= limits.PEOPLE.most and spare_bytes <= MOST_NAMED_BYTES:
+        return people, tuple(names)
+    return shared, ()
 
 
-def _by_identity(frames: np.ndarray, people: np.ndarray) -> np.ndarray:
+def _sharing_places(frames: np.ndarray, people: np.ndarray) -> np.ndarray:
     """A place is used again once its person is gone for good, since trackers hand out thousands of identities."""
-    first, last = np.full(people.max() + 1, frames.max()), np.zeros(people.max() + 1, int)
+    first = np.full(people.max() + 1, frames.max())
+    last = np.zeros(people.max() + 1, int)
     np.minimum.at(first, people, frames)
     np.maximum.at(last, people, frames)
-    places, busy_until = np.zeros(len(first), int), np.full(len(first), -1)
+    places = np.zeros(len(first), int)
+    busy_until = np.full(len(first), -1)
     for person in np.argsort(first, kind="stable"):
         places[person] = (busy_until < first[person]).argmax()
         busy_until[places[person]] = last[person]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from halfseen.core.skeleton import skeleton, skeleton_of
+from halfseen.core.skeleton import Skeleton, skeleton, skeleton_of
 from halfseen.formats.poses.raw import RawPoses, Sighting
 
 
@@ -40,8 +40,15 @@ def read(document: Any) -> RawPoses:
             if points.shape[1] == 3:  # their z is up, and our y
                 points = points[:, [0, 2, 1]] * (1, 1, -1)
             scores = np.array(person.keypoint_scores or np.ones(len(points)))
-            sightings.append(Sighting(frame.frame_id - first, points, scores, person.track_id))
-    about = file.meta_info or _About()
+            name = None if person.track_id in (None, -1) else str(person.track_id)
+            sightings.append(Sighting(frame.frame_id - first, points, scores, name))
+    return RawPoses.of_sightings(sightings, _skeleton(file.meta_info or _About()), max(numbers) - first + 1)
+
+
+def _skeleton(about: _About) -> Skeleton | None:
+    if about.dataset_name in ("h36m", "halpe26"):  # they have our joints in our order, under other names
+        return skeleton(about.dataset_name)
     names = [name for _, name in sorted(about.keypoint_id2name.items())]
-    named = skeleton("h36m") if about.dataset_name == "h36m" else skeleton_of(names) if names else None
-    return RawPoses.of_sightings(sightings, named, max(numbers) - first + 1)
+    if names and skeleton_of(["mid_hip" if name == "hip" else name for name in names]).name == "halpe26":
+        return skeleton("halpe26")
+    return skeleton_of(names) if names else None

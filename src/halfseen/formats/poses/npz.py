@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from halfseen.core import limits
-from halfseen.core.errors import InputError
 from halfseen.core.layouts import LAYOUTS
 from halfseen.core.recording import Poses
 from halfseen.core.skeleton import skeleton, skeleton_of
 from halfseen.formats.arrays import read_member, write_npz
+from halfseen.formats.poses import bare
 from halfseen.formats.poses.raw import RawPoses
 from halfseen.formats.reading import check_unpacked, reading
 
@@ -30,10 +30,11 @@ def read(path: Path) -> RawPoses:
             keypoints = stored["keypoint"].swapaxes(0, 1)
             confidence = stored["keypoint_score"].swapaxes(0, 1) if "keypoint_score" in stored else None
         else:
-            raise InputError("it lacks keypoints; a pose file holds keypoints, confidence, fps and layout")
+            return bare.read(path)
         named = skeleton_of(file["joints"].astype(str).tolist()) if "joints" in file else None
         named = named or (skeleton(str(file["layout"].astype(str).item())) if "layout" in file else None)
-        return RawPoses.of(keypoints, confidence, named, float(file["fps"].item()) if "fps" in file else None)
+        poses = RawPoses.of(keypoints, confidence, named, float(file["fps"].item()) if "fps" in file else None)
+        return poses.with_names(file["names"].astype(str).ravel().tolist()) if "names" in file else poses
 
 
 def write_poses(poses: Poses, path: Path) -> None:
@@ -44,4 +45,6 @@ def write_poses(poses: Poses, path: Path) -> None:
         "fps": poses.timeline.rate_hz,
     }
     fields |= {"layout": name} if name in LAYOUTS else {"layout": name, "joints": poses.skeleton.joints}
+    if poses.names:
+        fields["names"] = poses.names
     write_npz(path, fields)

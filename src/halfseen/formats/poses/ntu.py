@@ -34,7 +34,7 @@ def read(path: Path) -> RawPoses:
             trust = np.interp(joints[:, 11], range(3), BY_TRACKING_STATE)
             sightings.append(Sighting(frame, joints[:, :3], trust, identity))
             at += 27
-    return replace(RawPoses.of_sightings(sightings, skeleton("ntu25"), frames), fps=FPS)
+    return replace(RawPoses.of_sightings(sightings, skeleton("ntu25"), frames, named=False), fps=FPS)
 
 
 def splits(names: Iterable[str]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from halfseen.core import limits
-from halfseen.formats.poses.raw import RawPoses, Sighting
+from halfseen.formats.poses.raw import RawPoses, Sighting, name_of
 from halfseen.formats.reading import read_json, reading
 
 FRAME_FILE = re.compile(r"(?P<prefix>.*?)[_.-]?(?P<frame>\d{1,18})(_keypoints)?\.json", re.IGNORECASE)
@@ -39,6 +39,6 @@ def read(path: Path) -> RawPoses:
         with reading(other, "a frame of OpenPose; estimate it again"):
             for person in _Frame.model_validate(read_json(other)).people:
                 if values := person.pose_keypoints_2d or person.pose_keypoints:
-                    identity = None if person.person_id in (-1, [-1]) else person.person_id
+                    identity = None if person.person_id in (-1, [-1], []) else name_of(person.person_id)
                     sightings.append(Sighting.of_triples(frame, values, identity))
     return RawPoses.of_sightings(sightings, frames=max(paths) + 1)

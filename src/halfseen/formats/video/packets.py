@@ -14,6 +14,7 @@ from halfseen.core.errors import DamagedError
 
 # An absolute path is never taken for a URL, and the whitelist stops a playlist from naming one.
 SAFE_OPTIONS = {"protocol_whitelist": "file", "max_pixels": str(limits.PICTURE_PIXELS.most)}
+NO_DECODING = {"codec_whitelist": "none"}  # opens a file ten times as fast, where only its header matters
 # A clock that moves further than these was set anew. They are the bounds of FFmpeg's own tool.
 JUMP_BACK_S = 0.1
 JUMP_AHEAD_S = 10.0

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -66,6 +67,14 @@ def probe(path: Path, fps: float | None = None) -> Video:
         may_skip=codec == "h264" and not first.interlaced_frame and is_reordered and not bare_fps,
         player_offset_s=max(round(first_s - starts_s, 5), 0.0),
     )
+
+
+def is_video(path: Path) -> bool:
+    """Whether FFmpeg finds moving pictures in the file at `path`, whatever its name."""
+    with suppress(InputError), opened(path) as container:
+        is_cover = container.streams.video[0].disposition & av.stream.Disposition.attached_pic
+        return not is_cover and len([*islice(filter(lambda packet: packet.size, container.demux(video=0)), 2)]) == 2
+    return False
 
 
 def _frame_times_s(stream: av.VideoStream, ticks: np.ndarray, first_s: float) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import DamagedError, InputError
-from halfseen.formats.video.packets import opened
+from halfseen.formats.video.packets import NO_DECODING, opened
 
 DRAWN = "Drawn by halfseen"
 
@@ -45,7 +45,7 @@ def is_ours(path: Path, purpose: str) -> bool:
 
 def is_drawn(path: Path) -> bool:
     """Whether the video at `path` is a copy that we drew. The first release marked those by their comment alone."""
-    with suppress(InputError), opened(path) as container:
+    with suppress(InputError), opened(path, **NO_DECODING) as container:
         tags = {name.lower(): value for name, value in container.metadata.items()}  # Matroska's are in capitals
         return tags.get("description") == DRAWN or tags.get("comment") == "halfseen rendered"
     return False
