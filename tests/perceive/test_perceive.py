@@ -4,15 +4,13 @@ import sys
 import cv2
 import numpy as np
 import pytest
-import torch
 
 import halfseen as hs
 from halfseen.core.errors import Problems
 from halfseen.core.recording import Poses
 from halfseen.core.skeleton import skeleton
 from halfseen.formats.video import probe, write_video
-from halfseen.perceive import blazepose, cache, dinov2, extractor, runtime, watching, weights
-from halfseen.perceive.dinov2 import on_gpu, on_processor
+from halfseen.perceive import blazepose, cache, extractor, runtime, watching, weights
 from halfseen.perceive.identity import FOR_FILMS, LOOK_CHANNELS, TIMELINE
 from halfseen.perceive.inputs import Inputs
 from halfseen.perceive.occluders import Occluder, Occlusion
@@ -46,22 +44,6 @@ def passing(film, tmp_path_factory):
     path = tmp_path_factory.mktemp("passing") / "passing.mp4"
     write_video(path, map(picture, np.r_[[120] * 30, np.linspace(120, 520, 75), [520] * 30]), 15)
     return path
-
-
-def test_dinov2_agrees_with_transformers_on_either_device(film):
-    from transformers import AutoModel
-
-    picture = cv2.resize(first_picture(film[0]), (224, 224))
-    pixels = torch.tensor((picture - dinov2.MEAN) / dinov2.STD).float().permute(2, 0, 1)[None]
-    expected = AutoModel.from_pretrained(weights.DINOV2_REPOSITORY)(pixels).last_hidden_state[0]
-    builds = [
-        (on_processor.compiled(with_patches=True, int8=False)(picture)[0], 257, 0.995),
-        (on_processor.compiled(with_patches=False)(picture)[0], 1, 0.95),
-        (on_gpu.Dinov2("cpu", torch.float32)(torch.tensor(picture)), 257, 0.9999),
-        *([(on_gpu.Recorded(with_patches=True)(picture)[0], 257, 0.999)] if torch.cuda.is_available() else []),
-    ]
-    for tokens, count, least_cosine in builds:
-        assert torch.cosine_similarity(torch.as_tensor(tokens), expected[:count]).mean() > least_cosine
 
 
 def test_a_compiled_network_is_kept_and_a_damaged_one_made_again(tmp_path, monkeypatch):

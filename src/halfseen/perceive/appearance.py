@@ -5,15 +5,14 @@ every step: a still-image network cannot tell a swipe to the left from one to th
 """
 
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from functools import cache
 
 import cv2
 import numpy as np
 
+from halfseen.perceive import backbones
 from halfseen.perceive.blazepose import Square
-from halfseen.perceive.dinov2 import PATCH_PX, PATCHES, on_processor
+from halfseen.perceive.dinov2 import PATCH_PX, PATCHES
 from halfseen.perceive.identity import LOOK_CHANNELS, MOTION_CELLS, Extractor
 from halfseen.perceive.view import View
 
@@ -24,13 +23,8 @@ BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
 MOST_WAITING = 8
 
 
-@cache
-def backbone(extractor: Extractor, device: str) -> Callable[[np.ndarray], list[np.ndarray]]:
-    if device == "cpu":
-        return on_processor.compiled(extractor.tokens > 1)
-    from halfseen.perceive.dinov2.on_gpu import Recorded
-
-    return Recorded(extractor.tokens > 1)
+def backbone(extractor: Extractor, device: str) -> backbones.Backbone:
+    return backbones.backbone(backbones.DEFAULT, device, with_patches=extractor.tokens > 1)
 
 
 class Appearance:
@@ -67,7 +61,7 @@ class Appearance:
     def _look(self, close_up: np.ndarray, wrists: np.ndarray) -> np.ndarray:
         if cv2.meanStdDev(close_up)[1].max() < BLANK_SPREAD:
             return np.zeros(self._extractor.tokens * LOOK_CHANNELS, np.float16)
-        (tokens,) = self._backbone(close_up)
+        tokens = self._backbone(close_up)
         looks = [tokens[0]]
         if self._extractor.tokens > 1:
             patches, places = tokens[1:].reshape(PATCHES, PATCHES, -1), np.indices((PATCHES, PATCHES)).T + 0.5

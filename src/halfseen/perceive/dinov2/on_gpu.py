@@ -52,14 +52,14 @@ class Recorded:
         self._picture = torch.zeros(PATCHES * PATCH_PX, PATCHES * PATCH_PX, 3, dtype=torch.uint8, device="cuda")
         self._network(self._picture)  # the libraries set themselves up, which cannot be recorded
         self._graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self._graph):
+        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):  # other threads may be using the GPU
             self._tokens = self._network(self._picture)[: None if with_patches else 1]
 
-    def __call__(self, picture: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, picture: np.ndarray) -> np.ndarray:
         with self._lock, torch.inference_mode():
-            self._picture.copy_(torch.from_numpy(picture))
+            self._picture.copy_(torch.from_numpy(np.array(picture)))
             self._graph.replay()
-            return [self._tokens.cpu().numpy()]
+            return self._tokens.cpu().numpy()
 
 
 def _is_of_product(name: str) -> bool:
