@@ -57,6 +57,7 @@ def every(period_s, length_s, duration_s):
 
 
 POINTS = {"length_s": (0, 0), "pause_s": (0.6, 1.4), "classes": 2}
+FEW = {"pause_s": (5, 20), "classes": 1}
 STEPS = {"length_s": (1, 8), "pause_s": (0, 0)}
 # Each gives the rows of one recording, its length, and the spans that were truly watched.
 LABELLINGS = {
@@ -78,6 +79,7 @@ LABELLINGS = {
     "part: one cycle": lambda rng: sampled(rng, [(100, 117)], 600),
     "part: one cycle of steps that abut": lambda rng: sampled(rng, [(100, 130)], 600, **STEPS),
     "part: two minutes an hour apart": lambda rng: sampled(rng, every(3600, 60, 3700), 3700),
+    "part: the same, with few actions": lambda rng: sampled(rng, every(3600, 60, 3700), 3700, **FEW),
     "part: a minute in every ten": lambda rng: sampled(rng, every(600, 60, 3600), 3600),
     "part: two people's first minute": lambda rng: sampled(rng, [(0, 60)], 600, people=2),
     "part: a minute of point events": lambda rng: sampled(rng, [(0, 60)], 600, **POINTS),

@@ -32,6 +32,7 @@ RARE = [(video, start, start + 2, "x") for video, start in zip("abcd", (50, 300,
         (cycles(13, 29), 40, [("a", 12, 28)]),  # the middle four
         (cycles(1, 41), 41, [("a", 0, 41)]),
         (cycles(1, 61) + cycles(3600, 3660), 3660, [("a", 0, 60), ("a", 3599, 3660)]),
+        (cycles(1, 61, every_s=12) + cycles(3600, 3660, every_s=12), 3660, [("a", 0, 56), ("a", 3595, 3660)]),
         (cycles(1, 601) + cycles(700, 1300), 1300, [("a", 0, 1300)]),  # a break in the work
         ([row for start in range(0, 600, 60) for row in cycles(start, start + 16)], 600, [("a", 0, 600)]),  # waits
         (cycles(100, 140, length_s=4), 600, [("a", 100, 140)]),  # steps that abut
@@ -56,6 +57,11 @@ def test_one_rare_action_each_could_mean_either():
     assert taken(RARE, labelled="part") == [(video, start - 1, end + 1) for video, start, end, _ in RARE]
     with pytest.raises(hs.InputError, match="'most'"):
         taken(RARE, labelled="most")
+
+
+def test_two_pairs_an_hour_apart_could_mean_either():
+    with pytest.raises(hs.InputError, match="--labelled"):
+        taken(cycles(1, 41, every_s=20) + cycles(3600, 3640, every_s=20), 3640)
 
 
 def test_part_leaves_out_the_time_between_two_far_actions():

@@ -19,6 +19,7 @@ SHORTEST_UNWATCHED_S = 3.0  # before the first label or after the last
 SHORTEST_HOLE_S = 30.0  # between labels
 SHORT_RUN = 3  # actions; fewer show no pace
 LONG_RUN = 8  # actions; fewer, all of one class, may be one bout of a rare action
+SPELL_S = 30.0  # a shorter run may be such a bout too
 MANY_STEPS = 20
 RECURRING_HOLES = 3
 STUDENT_99 = {1: 31.8, 2: 6.96, 3: 4.54, 4: 3.75, 5: 3.36, 7: 3.0, 10: 2.76, 30: 2.46, 1000: 2.33}  # by freedom
@@ -99,12 +100,17 @@ def guess_watched(labellings: Mapping[str, Labelling]) -> dict[str, Guess]:
     """All of each recording in `labellings`, less what its labels plainly leave out."""
     pace = Pace.of(list(labellings.values()), SHORTEST_HOLE_S)
     runs = {name: one.runs(max(pace.longest_pause_s, SHORTEST_HOLE_S)) for name, one in labellings.items()}
-    dense = _mostly_dense([run for own in runs.values() for run in own], pace)
+    every_run = [run for own in runs.values() for run in own]
+    dense = _mostly_dense(every_run, pace)
+    has_lone_actions = min(len(run.spans) for run in every_run) == 1
     longest_pause_s = max(one.pauses_s.max(initial=0) for one in labellings.values())
     guesses = {}
     for name, one in labellings.items():
         holes = _between(runs[name])
-        unwatched, doubtful = _judge_holes(runs[name], pace) if dense else np.zeros((2, len(holes)), bool)
+        unwatched, doubtful = _judge_holes(runs[name], pace)
+        if not dense:  # the runs may be bouts of a rare action, and where some actions come alone, they are
+            doubtful = (doubtful | unwatched) & (not has_lone_actions)
+            unwatched = np.zeros_like(unwatched)
         longest_break_s = lengths(holes[~unwatched]).max(initial=0)
         ends_s = lengths(one.ends)
         is_part = dense and ends_s.sum() > max(pace.longest_end_s, 2 * longest_break_s)
@@ -156,7 +162,8 @@ def _is_dense(run: Labelling, pace: Pace) -> bool:
     if not SHORT_RUN <= len(run.spans) < LONG_RUN:
         return len(run.spans) >= LONG_RUN
     from_the_start = run.extent[0] <= pace.longest_pause_s + SHORTEST_UNWATCHED_S
-    return bool(len(set(run.classes)) > 1 or from_the_start or lengths(run.extent) >= run.duration_s / 10)
+    lasts = lengths(run.extent) >= min(run.duration_s / 10, SPELL_S)
+    return bool(len(set(run.classes)) > 1 or from_the_start or lasts)
 
 
 def _mostly_dense(runs: list[Labelling], pace: Pace) -> bool:
@@ -181,7 +188,7 @@ def _judge_holes(runs: list[Labelling], pace: Pace) -> tuple[np.ndarray, np.ndar
     # Holes that keep coming are the work's own waits, unless the runs are mere samples between them.
     if np.median(holes_s[long]) < 5 * np.median(runs_s) or not all(_is_dense(run, pace) for run in runs):
         return none, none
-    are_samples = min(len(run.spans) for run in runs) >= LONG_RUN and runs_s.min() >= SHORTEST_HOLE_S
+    are_samples = min(len(run.spans) for run in runs) >= LONG_RUN and runs_s.min() >= SPELL_S
     return (long, none) if are_samples else (none, long)
 
 

@@ -33,6 +33,10 @@ class Annotations:
     durations_s: Mapping[str, float] = field(default_factory=dict)  # how far each recording is known to go
 
     @property
+    def is_clips(self) -> bool:
+        return "start" not in self.events
+
+    @property
     def covered_s(self) -> float:
         return float(sum(lengths(spans).sum() for spans in self.coverage.values()))
 
