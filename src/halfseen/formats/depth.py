@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from halfseen.core import limits
-from halfseen.core.errors import DamagedError, InputError
+from halfseen.core.errors import DamagedError, InputError, warn
 from halfseen.formats import arrays
 from halfseen.formats.reading import numbered_pictures, reading
 from halfseen.formats.video import picture_file
@@ -16,7 +16,17 @@ WANTED = "depth; save an array of frames x height x width"
 
 
 def read_depth(path: Path) -> np.ndarray:
-    """Frames x height x width."""
+    """The clip at `path`, as frames x height x width, with 0 everywhere but on the person."""
+    from halfseen.formats.depth_background import without_background  # OpenCV is slow to import
+
+    stored = _as_stored(path)
+    person = without_background(stored)
+    if person is None:
+        warn(f"{path}: the depth is too noisy to tell the person from the room; set the background to 0")
+    return stored if person is None else person
+
+
+def _as_stored(path: Path) -> np.ndarray:
     if path.is_dir():
         with reading(path, "depth; save 16-bit PNGs of one size"):
             paths = numbered_pictures(path)

@@ -32,14 +32,15 @@ def read_csv(path: Path) -> RawPoses:
     text = read_text(path, limits.POSE_TEXT_BYTES)
     separator = ";" if re.match(".*;", text) else ","  # as Excel saves it where decimals take a comma
     decimal = "," if separator == ";" and "," in text[-200:] else "."
-    table = pd.read_csv(io.StringIO(text), sep=separator, decimal=decimal, converters={"track": str})
+    blanks = {"keep_default_na": False, "na_values": ["", "nan", "NaN"]}  # a track may be called NA
+    table = pd.read_csv(io.StringIO(text), sep=separator, decimal=decimal, dtype={"track": str}, **blanks)
     table = table.dropna(subset="frame_idx")
     _check_one_video(max(table.filter(regex="^video").nunique(), default=1))
     limits.FRAMES.check(table.frame_idx.max())
     joints = [column.removesuffix(".x") for column in table if column.endswith(".x")]
     points = np.stack([table[[f"{joint}.{axis}" for joint in joints]].to_numpy(float) for axis in "xy"], -1)
     scores = table.reindex(columns=[f"{joint}.score" for joint in joints]).to_numpy(float)
-    tracks = [track or None for track in table.get("track", [None] * len(table))]
+    tracks = [track if isinstance(track, str) else None for track in table.get("track", [None] * len(table))]
     sightings = list(map(Sighting, table.frame_idx.astype(int), points, _placed_is_sure(scores), tracks))
     return _of_video(RawPoses.of_sightings(sightings, skeleton_of(joints)))
 
