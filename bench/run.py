@@ -3,6 +3,7 @@
 import sys
 
 import accuracy
+import backbones
 import clips
 import live
 import machines
@@ -18,6 +19,7 @@ PARTS = {
     "predict": speed.predict,
     "full-hd": speed.full_hd,
     "commands": speed.commands,
+    "backbones": backbones.backbones,
     "devices": machines.devices,
     "cores": machines.cores,
     "actionformer": networks.actionformer,

@@ -212,6 +212,7 @@ def with_own_code(folder):
         (lambda folder: (folder / "preprocessor_config.json").unlink(), "save the model's image processor"),
         (lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"), "no model.safetensors"),
         (lambda folder: (folder / "model.safetensors").write_text("cut short"), "cannot be run"),
+        (lambda folder: (folder / "config.json").write_text('{"pretrained_cfg": {}}'), "for timm"),
         (without_a_layer, "missing or damaged"),
         (with_own_code, "custom code"),
     ],

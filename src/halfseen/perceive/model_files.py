@@ -74,6 +74,8 @@ def _needed(name: str, find: Callable[[str], Path | None]) -> list[Path]:
         raise InputError(f"{name} is a video model, and a backbone sees one picture at a time; {REMEDY}")
     if "vocab_size" in settings and not IMAGE_SETTINGS & {*settings}:
         raise InputError(f"{name} is a text or speech model; {REMEDY}")
+    if "pretrained_cfg" in settings:
+        raise InputError(f"{name} is a model for timm, and halfseen runs only those for transformers; {REMEDY}")
     preprocessing = next(filter(None, map(find, PREPROCESSING)), None)
     if not preprocessing:
         raise InputError(
