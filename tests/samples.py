@@ -43,6 +43,20 @@ def write_labels(folder):
         "frames.csv": "video,start_frame,end_frame,label\ncam,10,20,lift\ncam,30,35,drop\n",
         "each-frame.csv": "video,frame,label\n" + "".join(f"cam,{n},{x}\n" for n, x in enumerate(per_frame)),
         "cam.txt": "\n".join(per_frame),
+        "presses.csv": "video,time,label,status\n"
+        + "".join(f"cam,{s},{x},start\ncam,{e},{x},stop\n" for _, s, e, x in ACTIONS),
+        "samples.csv": "video,time,label\n" + "".join(f"cam,{n / FPS},{x}\n" for n, x in enumerate(per_frame)),
+        "flags.csv": "video,lift,drop\n" + "".join(f"cam,{x == 'lift':d},{x == 'drop':d}\n" for x in per_frame),
+        "timecodes.csv": "video,start,end,label\ncam,0:00:01:00,0:00:02:00,lift\ncam,0:00:03:00,0:00:03:05,drop\n",
+        "cam.mp4.txt": "Caltech Behavior Annotator - Annotation File\n\nConfiguration file:\nother o\nlift l\ndrop d\n"
+        "\nS1: start    end     type\n-----\n 1 10 other\n 11 20 lift\n 21 30 other\n 31 35 drop\n",
+        "cvat.xml": "<annotations><meta><task><source>cam.mp4</source></task></meta>"
+        + "".join(
+            f'<track label="{x}"><box frame="{s * FPS:.0f}"/><box frame="{e * FPS:.0f}" outside="1"/></track>'
+            for _, s, e, x in ACTIONS
+        )
+        + "</annotations>",
+        "studio-min.json": json.dumps([{"video": "cam.mp4", "id": 1, "steps": [one["value"] for one in ranges]}]),
         "thumos.txt": "cam  1.0 2.0 lift\ncam  3.0 3.5 drop\n",
         "project.boris": json.dumps({"behaviors_conf": ethogram, "observations": {"one": observation}}),
         "boris8.csv": "Observation id,Source,Time offset (s),Media duration (s),Subject,Behavior,Behavior type,Time\n"

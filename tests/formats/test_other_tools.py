@@ -167,7 +167,6 @@ def summary(rows):
     [
         ("boris/test.boris", "observation #1", (4, 0, [3.3, 7.75, "s"])),
         ("boris/test.boris", "observation #2", (10, 8, [1.8, 8.125, "s"])),
-        ("boris/test.boris", "live not paired", (3, 5, [2.048, 2.048, "p"])),
         ("boris/aggregated.tsv", None, (10, 8, [1.8, 8.125, "s"])),
         ("boris/tabular.csv", None, (4, 0, [3.3, 7.75, "s"])),
         ("boris/tabular.tsv", None, (4, 0, [3.3, 7.75, "s"])),
@@ -183,6 +182,8 @@ def test_real_label_files(shared, name, subset, expected):
 def test_real_label_files_in_detail(shared):
     two_videos = hs.convert(shared / "formats/boris/test.boris", subset="observation #2")
     assert two_videos[two_videos.video == "video_test_25fps_360s"].start.min() == pytest.approx(227.765 - 179.96)
+    with pytest.raises(hs.InputError, match="'s' was pressed 7 times"):
+        hs.convert(shared / "formats/boris/test.boris", subset="live not paired")
     assert hs.info(shared / "formats/elan/video.eaf")["actions"] == 105
     assert hs.info(shared / "formats/elan/speech.eaf")["left_out"] == {"annotation(s) without times of their own": 20}
 

@@ -22,8 +22,17 @@ Region = Annotated[
     str | None, Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="Keep to this part of the picture, in pixels.")
 ]
 Fps = Annotated[float | None, Option(help="The frame rate of poses, labels or frame folders that do not state it.")]
+LabelsFps = Annotated[float | None, Option(help="The rate at which labels count frames, in place of --fps.")]
+PoseFps = Annotated[float | None, Option(help="The frame rate of poses that do not state it, in place of --fps.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of tables, such as cp1252. Detected if left out.")
+]
+Classes = Annotated[
+    str | None,
+    Option(metavar="NAMES", help="The names of per-frame class numbers, from 0: between commas, or a file of them."),
+]
 Layout = Annotated[str | None, Option(metavar="NAME", help="The joint layout of poses that do not state it.")]
-Subset = Annotated[str | None, Option(help="Keep to one split, BORIS observation or ELAN tier of the labels.")]
+Subset = Annotated[str | None, Option(help="Keep to one split, observation, tier or coder; * stands for any text.")]
 Epochs = Annotated[int | None, Option(help="Passes over the recordings. Chosen from their length if left out.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Seeds = Annotated[int, Option(help="How many times to train each.")]
@@ -41,6 +50,10 @@ INPUTS = {
     "features_rate": Annotated[float | None, Option(metavar="STEPS_PER_S", help="The rate of --features.")],
     "depth": Annotated[Path | None, Option(metavar="DIR", help="Depth clips: .mat, .npy or folders of 16-bit PNGs.")],
     "fps": Fps,
+    "labels_fps": LabelsFps,
+    "pose_fps": PoseFps,
+    "encoding": Encoding,
+    "classes": Classes,
     "layout": Layout,
     "region": Region,
 }

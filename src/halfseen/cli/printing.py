@@ -4,6 +4,12 @@ import json
 from typing import Any
 
 MOST_CONFUSIONS = 10
+SCORE_NOTES = {  # by `Scores.found`
+    "candidates": "These rows are ranked candidates. For F1 and kappa, score what `predict` writes without --all.",
+    "accepted": "These rows are the accepted actions. For mAP, score what `predict --all` writes.",
+    "unscored": "These rows have no scores to rank them by. For mAP, score what `predict --all` writes.",
+    "scored": "mAP is too low if the rows were cut at a threshold, and F1 if they were not.",
+}
 
 
 def print_json(fields: dict[str, Any]) -> None:
@@ -36,12 +42,17 @@ def _print_clip_scores(scores: dict[str, Any]) -> None:
 
 
 def _print_detection_scores(scores: dict[str, Any]) -> None:
+    found = getattr(scores, "found", "scored")
     width = max(len("Boundary-F1"), *map(len, scores["AP_by_class"]))
-    print(f"{'tIoU':<{width}}" + "".join(f"{tiou:>7}" for tiou in (*scores["mAP"], "mean")))
-    for name, by_tiou in [*scores["AP_by_class"].items(), ("mAP", scores["mAP"])]:
-        values = [*by_tiou.values(), sum(by_tiou.values()) / len(by_tiou)]
-        print(f"{name:<{width}}" + "".join(f"{100 * value:7.1f}" for value in values))
-    boundaries = ", ".join(f"{100 * f1:.1f} within {float(within):g} s" for within, f1 in scores["boundary_f1"].items())
-    print(f"\n{'Event F1':<{width}}  {100 * scores['event_f1']:5.1f} at tIoU 0.5")
-    print(f"{'Boundary-F1':<{width}}   {boundaries}")
-    print(f"{'Kappa':<{width}}  {scores['kappa']:5.2f} over time")
+    if found in ("candidates", "scored"):
+        print(f"{'tIoU':<{width}}" + "".join(f"{tiou:>7}" for tiou in (*scores["mAP"], "mean")))
+        for name, by_tiou in [*scores["AP_by_class"].items(), ("mAP", scores["mAP"])]:
+            values = [*by_tiou.values(), sum(by_tiou.values()) / len(by_tiou)]
+            print(f"{name:<{width}}" + "".join(f"{100 * value:7.1f}" for value in values))
+        print()
+    if found != "candidates":
+        boundaries = (f"{100 * f1:.1f} within {float(within):g} s" for within, f1 in scores["boundary_f1"].items())
+        print(f"{'Event F1':<{width}}  {100 * scores['event_f1']:5.1f} at tIoU 0.5")
+        print(f"{'Boundary-F1':<{width}}   {', '.join(boundaries)}")
+        print(f"{'Kappa':<{width}}  {scores['kappa']:5.2f} over time\n")
+    print(SCORE_NOTES[found])

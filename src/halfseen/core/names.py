@@ -1,5 +1,6 @@
 """Which recording a stem, file name or path means."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -33,9 +34,17 @@ def resolved(written: Iterable[Parts], known: Mapping[str, Parts]) -> dict[Parts
     for name, parts in known.items():
         known_by_stem[parts[-1]].append(name)
         known_in_any_case[parts[-1].casefold()].append(name)
+    known_when_uploaded = defaultdict(list)
+    for name, parts in known.items():
+        if parts[-1] not in written_by_stem:
+            known_when_uploaded[_as_uploaded(parts[-1])].append(name)
     meanings = {}
     for stem, paths in written_by_stem.items():
         own, names = _own_names(paths), known_by_stem.get(stem) or known_in_any_case.get(stem.casefold(), [])
+        if not names and len(paths) == 1:
+            alike = known_when_uploaded.get(_as_uploaded(stem), [])
+            if alike := [name for name in alike if _as_uploaded(stem) in (stem, known[name][-1])]:
+                own = dict.fromkeys(paths, alike)
         by_ending = defaultdict(list)
         for name in names:
             for length in range(1, len(known[name]) + 1):
@@ -55,6 +64,11 @@ def _own_names(paths: set[Parts]) -> dict[Parts, list[str]]:
     names = {path: ["/".join(path[-length:])] for path in longest}
     shorter = {end: sorted(names[p][0] for p in longest if p[-len(end) :] == end) for end in paths - longest}
     return names | shorter
+
+
+def _as_uploaded(stem: str) -> str:
+    """What Label Studio makes of a name: `Line 2 (1)` becomes `Line_2_1`."""
+    return re.sub(r"[^-\w.]", "", stem.replace(" ", "_"))
 
 
 def _folded(parts: Parts) -> Parts:

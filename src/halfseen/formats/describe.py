@@ -10,14 +10,27 @@ from halfseen.core.timeline import Timeline
 from halfseen.formats import arrays, features, poses
 from halfseen.formats.depth import read_depth
 from halfseen.formats.finding import Place
-from halfseen.formats.labels import Context, files, read_labels
+from halfseen.formats.labels import ClassNames, Context, codings, files, read_labels
 from halfseen.formats.model_card import CARD, read_card
 from halfseen.formats.reading import numbered_pictures
 from halfseen.formats.video import probe
 
 
-def info(path: Place, *, fps: float | None = None, layout: str | None = None) -> dict[str, Any]:
-    path = Path(path)
+def info(
+    path: Place,
+    *,
+    fps: float | None = None,
+    layout: str | None = None,
+    encoding: str | None = None,
+    labels_fps: float | None = None,
+    classes: ClassNames | None = None,
+) -> dict[str, Any]:
+    """Facts about the file or folder at `path`, and its `kind`.
+
+    `fps` is the frame rate, and `layout` the joints, of a file that does not state them. For labels, `encoding` is that
+    of their text, `labels_fps` the rate at which they count frames, and `classes` the names of their class numbers.
+    """
+    path = Path(path).expanduser()
     match kind := kind_of(path):
         case "model":
             facts = read_card(path if path.is_dir() else path.parent).model_dump(mode="json")
@@ -26,7 +39,7 @@ def info(path: Place, *, fps: float | None = None, layout: str | None = None) ->
             facts = {"duration_s": round(video.duration_s, 3), "fps": round(video.fps, 3), "frames": video.frames}
             facts |= {"width": video.width, "height": video.height}
         case "labels":
-            facts = _labels(path, fps)
+            facts = _labels(path, Context(fps, encoding=encoding, labels_fps=labels_fps, classes=classes))
         case "poses":
             facts = _poses(path, fps, layout)
         case "features":
@@ -53,12 +66,12 @@ def kind_of(path: Path) -> str:
             return "depth" if suffix == ".mat" or axes == 3 else "labels" if axes == 1 and "" in stored else "features"
     if poses.is_pose_file(path) or suffix in (".pkl", ".pickle"):
         return "poses"
-    return "labels" if path.is_dir() or suffix in (*files.READERS, ".xls", ".ods") else "video"
+    return "labels" if path.is_dir() or files.suffix_of(path) or suffix in (".xls", ".ods") else "video"
 
 
-def _labels(path: Path, fps: float | None) -> dict[str, Any]:
+def _labels(path: Path, context: Context) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=HalfseenWarning):  # `left_out` says it
-        labels = read_labels(path, context=Context(fps))
+        labels = read_labels(path, context=context, every_coding=True)
     actions = labels.actions
     facts: dict[str, Any] = {"task": "clips" if labels.is_clips else "detection"}
     facts |= {"recordings": len(labels.videos), "actions": len(actions)}
@@ -69,6 +82,8 @@ def _labels(path: Path, fps: float | None) -> dict[str, Any]:
     for column, title in {"label": "classes", **{c: f"{c}s" for c in ("observation", "tier", "subject")}}.items():
         if column in actions:
             facts[title] = actions[column].astype(str).value_counts().drop("", errors="ignore").sort_index().to_dict()
+    if coded_twice := codings.coded_twice(labels.rows):
+        facts["coded_twice"] = coded_twice
     return {**facts, "left_out": dict(labels.left_out)}
 
 

@@ -1,26 +1,32 @@
-"""What all readers share: text, JSON, and one kind of error for a file that is not what it should be."""
+"""What all readers share: text, JSON, XML, and one kind of error for a file that is not what it should be."""
 
+import io
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from xml.etree import ElementTree
 
-import charset_normalizer
+import chardet
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from halfseen.core import limits
 from halfseen.core.atomic import MARKER
 from halfseen.core.errors import DamagedError, InputError
+from halfseen.progress import say
 
 REPORT_MARKER = MARKER.format(purpose="report")  # the copies in a report are not recordings
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 # What libraries raise on a damaged file, and what indexing raises on one that lacks a part.
 DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, ArithmeticError, zipfile.BadZipFile, zlib.error)
+CELL = re.compile(rb"[^\r\n,;\t]+")
+SAMPLED_LINES = 1000
 
 
 @contextmanager
@@ -41,18 +47,48 @@ def reading(path: Path, wanted: str, *also: type[Exception]) -> Iterator[None]:
         raise DamagedError(f"{path}: cannot be read as {wanted}") from error
 
 
-def read_text(path: Path, limit: limits.Limit = limits.LABEL_BYTES) -> str:
+def read_text(path: Path, limit: limits.Limit = limits.LABEL_BYTES, encoding: str | None = None) -> str:
+    """The text of the file at `path`, which may be no larger than `limit`. Its `encoding` is detected if not given."""
     limit.check(path.stat().st_size, path)
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    return str(decoded or "")
+    data = path.read_bytes()
+    name = (
+        encoding
+        or chardet.detect(_sample(data), encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
+    )
+    try:
+        text = data.decode(name or "utf-8")
+    except UnicodeError as error:
+        raise DamagedError(f"{path}: it is not {name or 'plain'} text; save it as UTF-8, or give --encoding") from error
+    if not (encoding or text.isascii() or "utf" in str(name).lower()):
+        say(f"{path}: read as {name}. If its words look wrong, give --encoding.")
+    return text.removeprefix("\ufeff")
 
 
-def read_json(path: Path, limit: limits.Limit = limits.LABEL_BYTES) -> Any:
-    text = read_text(path, limit)
+def _sample(data: bytes) -> bytes:
+    """The first cells, and those that are not ASCII. In a whole table, the numbers would outvote the few words."""
+    lines = islice((line for line in io.BytesIO(data) if not line.isascii()), SAMPLED_LINES)
+    telling = [cell for line in lines for cell in CELL.findall(line) if not cell.isascii()]
+    first = [cell[0] for cell in islice(CELL.finditer(data), 4)]
+    return b"\n".join(dict.fromkeys(first + telling))
+
+
+def read_json(path: Path, limit: limits.Limit = limits.LABEL_BYTES, encoding: str | None = None) -> Any:
+    """The document at `path`. `limit` and `encoding` are as for `read_text`."""
+    text = read_text(path, limit, encoding)
     try:
         return from_json(text)  # it stops at 200 levels of nesting
     except ValueError as error:
         raise DamagedError(f"{path}: not JSON ({error}); export it again") from error
+
+
+def parse_xml(file: IO[bytes]) -> ElementTree.Element:
+    """The root of the document in `file`. It raises `ElementTree.ParseError` for what is not XML."""
+    depth = 0
+    for event, element in ElementTree.iterparse(file, ("start", "end")):
+        depth += 1 if event == "start" else -1
+        limits.NESTING.check(depth)
+        root: ElementTree.Element = element
+    return root
 
 
 def check_unpacked(path: Path, limit: limits.Limit) -> None:

@@ -1,25 +1,23 @@
 """CSV, TSV and xlsx as spreadsheets save them."""
 
 import csv
-import datetime
 import io
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from halfseen.core import limits
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
-from halfseen.formats.reading import check_unpacked, read_text, reading
+from halfseen.formats import headings, workbook
+from halfseen.formats.reading import read_text
+from halfseen.formats.workbook import FORMULA, TITLE_LINES
 
 SEPARATORS = ",;\t|"
-TITLE_LINES = 200  # how far down the header may be
-FORMULA = r"(?='*[=+\-@\t\r])"  # a spreadsheet would run a cell that starts like this
 
 IsHeader = Callable[[list[str]], bool]
 
@@ -30,22 +28,41 @@ class Sheet(NamedTuple):
     name: str = ""
 
 
-def read(path: Path, is_header: IsHeader) -> list[Sheet]:
-    """The sheets in which some row is a header."""
+def read(path: Path, is_header: IsHeader, text: str | None = None, strict: bool = True) -> list[Sheet]:
+    """The sheets of the file at `path` in which some row `is_header`. `text` is the file's, if that was read already.
+
+    Text that goes on to be no table is an error if `strict`, and otherwise has no sheets.
+    """
     if path.suffix.lower() == ".xlsx":
         return _read_workbook(path, is_header)
-    text = read_text(path)
+    text = read_text(path) if text is None else text
     limits.ROWS.check(max(text.count("\n"), text.count("\r")), path)
     file = io.StringIO(text, newline="")
     top = list(islice(file, TITLE_LINES))
-    for skipped, line in enumerate(top):
+    if not (header := _header(top, is_header)):
+        return []
+    skipped, separator = header
+    file.seek(sum(map(len, top[:skipped])))
+    try:
+        cells = _cells(path, _numbered_rows(path, file, skipped, separator), separator)
+    except InputError:
+        if strict:
+            raise
+        return []
+    unescaped = cells.replace(f"^'{FORMULA}", "", regex=True) if re.search(f"'{FORMULA}", text) else cells
+    return [Sheet(unescaped.astype(object), [_split(line, separator) for line in top[:skipped]])]
+
+
+def _header(lines: list[str], is_header: IsHeader) -> tuple[int, str] | None:
+    """How many lines are over the header, and its separator."""
+    for skipped, line in enumerate(lines):
         for separator in SEPARATORS:
             if is_header(_split(line, separator)):
-                file.seek(sum(map(len, top[:skipped])))
-                cells = _cells(path, _numbered_rows(path, file, skipped, separator), separator)
-                unescaped = cells.replace(f"^'{FORMULA}", "", regex=True) if re.search(f"'{FORMULA}", text) else cells
-                return [Sheet(unescaped.astype(object), [_split(line, separator) for line in top[:skipped]])]
-    return []
+                return skipped, separator
+    for skipped, line in enumerate(lines):
+        if is_header(words := line.split()) and all(map(headings.meaning, words)):  # and not a title
+            return skipped, " "
+    return None
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -82,32 +99,15 @@ def _cells(path: Path, rows: Iterator[tuple[int, list[str]]], separator: str) ->
 
 
 def _read_workbook(path: Path, is_header: IsHeader) -> list[Sheet]:
-    import openpyxl
-
-    sheets = []
-    with reading(path, "an Excel workbook; save it again", Exception), warnings.catch_warnings(action="ignore"):
-        check_unpacked(path, limits.LABEL_BYTES)
-        for sheet in openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # writers often state them wrongly
-            rows = [[_shown(cell) for cell in row] for row in islice(sheet.iter_rows(), limits.ROWS.most + 1)]
-            limits.ROWS.check(len(rows))
-            if (top := next((n for n, row in enumerate(rows[:TITLE_LINES]) if is_header(row)), None)) is not None:
-                sheets.append(Sheet(_cells(path, enumerate(rows[top:], top + 1), ""), rows[:top], sheet.title))
-    return sheets
-
-
-def _shown(cell: Any) -> str:
-    """Excel stores a typed 1:30 as an hour and a half, and shows it as typed. We read what is shown."""
-    value = cell.value
-    if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(datetime.date.min, value) - datetime.datetime.min
-    if isinstance(value, datetime.timedelta):
-        seconds = value.total_seconds()
-        return str(round(seconds if "s" in cell.number_format.lower() else seconds / 60, 6))
-    return "" if value is None else str(value)
+    return [
+        Sheet(_cells(path, enumerate(rows[top:], top + 1), ""), rows[:top], name)
+        for name, (top, rows) in workbook.read(path, is_header).items()
+    ]
 
 
 def text(table: pd.DataFrame, separator: str = ",") -> str:
+    """`table` as text with `separator` between cells. It has no byte-order mark, which programs in a pipe trip on."""
+
     def safe(cell: object) -> object:
         return re.sub(f"^{FORMULA}", "'", cell) if isinstance(cell, str) else cell
 
@@ -118,33 +118,14 @@ def text(table: pd.DataFrame, separator: str = ",") -> str:
     return str(table.to_csv(sep=separator, index=False, lineterminator="\n", quoting=quoting))
 
 
-def write(table: pd.DataFrame, path: Path) -> None:
+def write(table: pd.DataFrame, path: Path, existing: Path | None = None) -> None:
+    """Write `table` in the format of `path`'s extension.
+
+    A workbook that is there keeps its other sheets. If it is at `path`, `table` is an edit of all of its labels. If it
+    is `existing`, and `path` a draft to take its place, `table` is new, and replaces only one sheet.
+    """
     with written_whole(path) as draft:
         if path.suffix.lower() == ".xlsx":
-            _write_workbook([table.columns, *table.astype(object).where(table.notna(), None).to_numpy()], draft)
-        else:
-            draft.write_text(text(table, "\t" if path.suffix.lower() == ".tsv" else ","), "utf-8", newline="")
-
-
-def _write_workbook(rows: list[Iterable[object]], path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils.exceptions import IllegalCharacterError
-
-    limits.Limit(2**20, "rows for a workbook").check(len(rows), path.name)
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("halfseen")
-
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        try:
-            made = WriteOnlyCell(sheet, value)
-        except IllegalCharacterError as error:
-            raise InputError(f"{path.name}: a workbook cannot hold the text {value!r}; write a .csv") from error
-        made.data_type, made.quotePrefix = "s", bool(re.match(FORMULA, value))
-        return made
-
-    for row in [[cell(value) for value in row] for row in rows]:
-        sheet.append(row)
-    workbook.save(path)
+            workbook.write(table, draft, existing or path, is_edit=existing is None)
+        else:  # without the byte-order mark, Excel takes UTF-8 for the computer's own code page
+            draft.write_text(text(table, "\t" if path.suffix.lower() == ".tsv" else ","), "utf-8-sig", newline="")

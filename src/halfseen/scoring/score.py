@@ -1,24 +1,55 @@
 """`score`: results against the truth, for either task."""
 
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from halfseen.core.errors import InputError, Problems, warn
-from halfseen.formats.labels import Context, Labels, TableSource, check_one_label_each, read_labels, spelled_as
-from halfseen.scoring import clips, detection
+from halfseen.formats.catalogue import Catalogue
+from halfseen.formats.finding import Places
+from halfseen.formats.labels import ClassNames, Labels, TableSource, check_one_label_each, read_labels, spelled_as
+from halfseen.scoring import clips, detection, fitness
 from halfseen.scoring.agreement import kappa_over_time
 
 
+class Scores(dict[str, Any]):
+    """Fractions by name. `found` says what kind of rows were scored, and so which of them mean something."""
+
+    found = fitness.Found.SCORED
+
+
 def score(
-    truth: TableSource, found: TableSource, *, subset: str | None = None, fps: float | None = None
-) -> dict[str, Any]:
-    """Fractions: mAP and F1 scores for timed actions, top-1 and top-5 for clips, and Cohen's kappa for both."""
-    true = read_labels(truth, subset, context=Context(fps))
-    predicted = matched(true, read_labels(found, context=Context(fps, true.paths)))
-    if true.is_clips and (unanswered := set(true.videos) - set(predicted.video)):
-        warn(f"{len(unanswered)} clip(s), such as {min(unanswered)!r}, have no answer, and count as wrong.")
-    return measure(true.actions, predicted)
+    truth: TableSource,
+    found: TableSource,
+    videos: Places = None,
+    *,
+    subset: str | None = None,
+    found_subset: str | None = None,
+    fps: float | None = None,
+    labels_fps: float | None = None,
+    encoding: str | None = None,
+    classes: ClassNames | None = None,
+) -> Scores:
+    """Fractions: mAP and F1 scores for timed actions, top-1 and top-5 for clips, and Cohen's kappa for both.
+
+    `found` is measured against `truth`. `subset` keeps to one split, observation, tier or coder of the truth, and
+    `found_subset` to one of the other. With `videos`, times are checked against their lengths, and frames go by their
+    timestamps. Otherwise frames go by `fps`, and in any case by `labels_fps`. `encoding` is that of text files, and
+    `classes` names the class numbers of labels for each frame.
+    """
+    context = Catalogue(videos, fps=fps, labels_fps=labels_fps, encoding=encoding, classes=classes).context
+    true = read_labels(truth, subset, context=context)
+    other = read_labels(found, found_subset, context=replace(context, known={**true.paths, **context.known}))
+    predicted = matched(true, other)
+    scores = Scores(measure(true.actions, predicted))
+    if true.is_clips:
+        if unanswered := set(true.videos) - set(predicted.video):
+            warn(f"{len(unanswered)} clip(s), such as {min(unanswered)!r}, have no answer, and count as wrong.")
+    else:
+        fitness.check_one_clock(true, other, unchecked=set(true.videos) - set(context.known))
+        scores.found = fitness.kind_of(other.actions)
+    return scores
 
 
 def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:

@@ -1,24 +1,37 @@
 """Labels or results, from any file we read or a DataFrame, checked and put in one form."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from halfseen.core.errors import InputError, Problems, warn
 from halfseen.core.names import Parts, parts_of, resolved
-from halfseen.formats import spreadsheet
-from halfseen.formats.labels import files, headings, table
-from halfseen.formats.labels.cells import BACKGROUND, MAIN_COLUMNS, Cells, Check, ClassNames, Context
+from halfseen.formats import headings, spreadsheet
+from halfseen.formats.labels import codings, files, table
+from halfseen.formats.labels.cells import (
+    BACKGROUND,
+    FAULT,
+    FILE,
+    MAIN_COLUMNS,
+    OFFSET,
+    Cells,
+    Check,
+    ClassNames,
+    Context,
+)
 from halfseen.formats.labels.spelling import label_key, one_spelling, spelled_as
-from halfseen.formats.labels.times import as_text, in_seconds, numbers
+from halfseen.formats.labels.times import as_text, from_first_frame, in_seconds, numbers, past_the_end
+from halfseen.formats.reading import read_text
 from halfseen.progress import say
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
+NameSource: TypeAlias = TableSource | Iterable[str | PathLike[str]]
 
 
 __all__ = [
@@ -26,6 +39,7 @@ __all__ = [
     "ClassNames",
     "Context",
     "Labels",
+    "NameSource",
     "TableSource",
     "check_one_label_each",
     "label_key",
@@ -70,56 +84,69 @@ class Labels:
 
 
 def read_labels(
-    source: TableSource, subset: str | None = None, problems: Problems | None = None, context: Context | None = None
+    source: TableSource,
+    subset: str | None = None,
+    problems: Problems | None = None,
+    context: Context | None = None,
+    every_coding: bool = False,
 ) -> Labels:
-    """Faulty rows are an error or, given `problems`, are added to those and have their times blanked."""
+    """The labels in `source`: a file, a folder of them or a DataFrame.
+
+    `subset` keeps to one split, observation, tier or coder. Faulty rows are an error or, given `problems`, are added
+    to those and have their times blanked. `context` says what is known of the recordings, whose lengths the times are
+    checked against. A recording that was coded twice is a fault, unless `every_coding` is wanted.
+    """
     context = context or Context()
     cells, name = _cells(source, context)
-    cells = _in_subset(cells, subset, name)
-    labels, checks = _named(cells, name, context)
-    written = cells.table.reset_index(drop=True).loc[labels.rows.index]
-    rows = labels.rows.assign(label=one_spelling(as_text(written.label)))
-    checks.append((rows.label == "", "the label is blank; name the action"))
+    with _about(name):
+        if subset is not None:
+            cells = replace(cells, table=codings.in_subset(cells.table, subset))
+        labels, checks = _named(cells, name, context)
+        written = cells.table.reset_index(drop=True).loc[labels.rows.index]
+        rows, cell_checks = _parsed(labels.rows, cells.units, context)
+    # In each part, the messages of the rows that fail.
+    failures = [_messages(written[failed], message) for failed, message in checks + cell_checks]
+    if FAULT in rows:
+        stated = rows[FAULT].dropna()
+        failures = [stated, *(part.drop(stated.index, errors="ignore") for part in failures)]
     if "start" in rows:
-        try:
-            rows, time_checks = in_seconds(rows, cells.units, context)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
-        checks += time_checks
-    if "score" in rows:
-        rows["score"] = numbers(rows.score)
-        failed = rows.score.isna() & (as_text(written.score[rows.score.isna()]) != "").reindex(
-            rows.index, fill_value=False
-        )
-        checks.append((failed, "the score {score!r} is not a number; correct it"))
-    faults = Problems()
-    for failed, message in checks:
-        for index, row in written[failed].head(MOST_FAULTS).to_dict("index").items():
-            faults.append(f"{labels.place(index)} ({rows.video[index]}): {message.format_map(row)}")
-        rows.loc[failed, rows.columns.intersection(["start", "end"])] = np.nan
+        rows = _without_times(rows, failures)
+        if cells.player_clock:
+            seen = from_first_frame(rows, context)
+            early = Counter({"action(s) before the first frame": len(rows) - len(seen)})
+            labels = replace(labels, left_out=Counter(labels.left_out) + early)
+            rows = seen
+        failures.append(past_the_end(rows, context))
+        rows = _without_times(rows, failures[-1:])
+    faults = Problems(
+        f"{labels.place(index)} ({rows.video[index]}): {message}"
+        for part in failures
+        for index, message in part.head(MOST_FAULTS).items()
+    )
+    if not every_coding:
+        faults += [f"{name}: {message}" for message in codings.coded_twice(rows)]
     if problems is None:
         faults.raise_any()
     else:
         problems.extend(faults)
-    if "score" in rows and len(rows) and rows.score.isna().all():
-        rows = rows.drop(columns="score")
     _say_what_was_done(labels)
-    first = [column for column in MAIN_COLUMNS if column in rows]
-    return replace(labels, rows=rows.loc[rows.video != "", [*first, *rows.columns.drop(first)]])
+    return replace(labels, rows=_tidied(rows))
 
 
-def read_names(source: TableSource, context: Context | None = None) -> Labels:
-    """The recordings in any label file, or in any table with a video column."""
+def read_names(source: NameSource, context: Context | None = None) -> Labels:
+    """The recordings in `source`: any label file, any table with a video column, or a list of names or paths.
+
+    They are named as in `context`, where it knows them.
+    """
     context = context or Context()
     if isinstance(source, pd.DataFrame):
         cells, name = Cells(headings.renamed(source.reset_index(drop=True))[0], "row "), "the table"
+    elif isinstance(source, str | PathLike):
+        cells, name = _named_in_file(Path(source).expanduser(), context), str(source)
+    elif isinstance(source, Iterable):
+        cells, name = Cells(pd.DataFrame({"video": list(source)}, dtype=object), "item "), "the list"
     else:
-        try:
-            cells, name = _cells(source, replace(context, fps=context.fps or 1))
-        except InputError:
-            if not (Path(source).is_file() and (sheets := spreadsheet.read(Path(source), headings.names_videos))):
-                raise
-            cells, name = Cells(headings.renamed(sheets[0].cells)[0]), str(source)
+        raise InputError(f"{source!r} names no recordings; give a label file, a table or a list of names")
     if "video" not in cells.table:
         raise InputError(f"{name}: no heading names the video column; add or correct it")
     labels, checks = _named(cells, name, context)
@@ -131,26 +158,67 @@ def read_names(source: TableSource, context: Context | None = None) -> Labels:
     return labels
 
 
-def _cells(source: TableSource, context: Context) -> tuple[Cells, str]:
-    if not isinstance(source, pd.DataFrame):
-        return files.read(Path(source), context), str(source)
+def _named_in_file(path: Path, context: Context) -> Cells:
     try:
-        return table.of(source.reset_index(drop=True), place="row "), "the table"
+        return files.read(path, replace(context, labels_fps=context.labels_fps or 100))  # any rate will do
+    except InputError:
+        if not path.is_file():
+            raise
+        text = None if path.suffix.lower() == ".xlsx" else read_text(path, encoding=context.encoding)
+        if not (sheets := spreadsheet.read(path, headings.names_videos, text)):
+            raise
+        return Cells(headings.renamed(sheets[0].cells)[0])
+
+
+def _cells(source: TableSource, context: Context) -> tuple[Cells, str]:
+    if isinstance(source, str | PathLike):
+        return files.read(Path(source).expanduser(), context), str(source)
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(f"labels cannot be read from a {type(source).__name__}; give a path or a DataFrame")
+    with _about("the table"):
+        return table.of(source.reset_index(drop=True), context, place="row "), "the table"
+
+
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
-        raise InputError(f"the table: {error}") from error
+        raise InputError(f"{name}: {error}") from error
 
 
-def _in_subset(cells: Cells, subset: str | None, name: str) -> Cells:
-    """A split, or else a BORIS observation or an ELAN tier."""
-    if subset is None:
-        return cells
-    subsets = next(
-        (as_text(cells.table[c]) for c in ("subset", "observation", "tier") if c in cells.table), pd.Series()
-    )
-    chosen = np.array([one.lower() == subset.lower() for one in subsets], bool)
-    if not chosen.any():
-        raise InputError(f"{name}: there is no subset {subset!r}; it has {sorted(set(subsets)) or 'none'}")
-    return replace(cells, table=cells.table[chosen])
+def _parsed(written: pd.DataFrame, units: Mapping[str, str], context: Context) -> tuple[pd.DataFrame, list[Check]]:
+    """With one spelling of each label, and times and scores as numbers."""
+    rows = written.assign(label=one_spelling(as_text(written.label)))
+    checks = [(rows.label == "", "the label is blank; name the action")]
+    if "start" in rows:
+        rows, time_checks = in_seconds(rows, units, context)
+        checks += time_checks
+    if "score" in rows:
+        rows["score"] = numbers(written.score)
+        is_filled = (as_text(written.score[rows.score.isna()]) != "").reindex(rows.index, fill_value=False)
+        checks.append((is_filled, "the score {score!r} is not a number; correct it"))
+    return rows, checks
+
+
+def _messages(written: pd.DataFrame, message: str) -> pd.Series:
+    """Past `MOST_FAULTS` they are not shown, and so left blank."""
+    shown = written.head(MOST_FAULTS)
+    messages = [message.format_map(row) for row in shown.to_dict("records")]
+    return pd.Series(messages, shown.index, object).reindex(written.index)
+
+
+def _without_times(rows: pd.DataFrame, failures: list[pd.Series]) -> pd.DataFrame:
+    failed = rows.index.isin([index for part in failures for index in part.index])
+    return rows.assign(start=rows.start.mask(failed), end=rows.end.mask(failed))
+
+
+def _tidied(rows: pd.DataFrame) -> pd.DataFrame:
+    unwanted = [FAULT, FILE, OFFSET]
+    if "score" in rows and len(rows) and rows.score.isna().all():
+        unwanted.append("score")
+    first = [column for column in MAIN_COLUMNS if column in rows]
+    return rows.loc[rows.video != "", [*first, *rows.columns.drop([*first, *unwanted], errors="ignore")]]
 
 
 def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Check]]:
@@ -159,8 +227,10 @@ def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Ch
     paths = {text: parts_of(text) for text in written.unique()}
     meanings = resolved(paths.values(), context.known)
     rows = rows.assign(video=written.map({text: meanings[path][0] for text, path in paths.items()}).astype(object))
-    unused = written.isin(cells.unfilmed) & ~rows.video.isin(list(context.known)) & bool(context.known)
-    left_out["event(s) of observations without a video"] += int(unused.sum())
+    unused = written.isin(cells.optional) & ~rows.video.isin(list(context.known)) & bool(context.known)
+    left_out["event(s) of observations without a video"] += (
+        int((rows.label[unused] != BACKGROUND).sum()) if unused.any() else 0
+    )
     rows, written = rows[~unused], written[~unused]
     several = written.isin([text for text, path in paths.items() if len(meanings[path]) > 1])
     checks = [

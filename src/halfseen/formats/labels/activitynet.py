@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from halfseen.formats.labels.cells import BACKGROUND, Cells, action, extras
+from halfseen.formats.labels.cells import BACKGROUND, Cells, action, background_note, extras, noted_background
 
 
 class _Action(BaseModel, coerce_numbers_to_str=True, extra="allow"):
@@ -22,6 +22,7 @@ class _Video(BaseModel):
 class _File(BaseModel):
     database: dict[str, _Video] = {}
     results: dict[str, list[_Action]] = {}
+    halfseen_background: dict[str, str] = {}  # a `background_note` for each video that has such rows
 
 
 def read(document: Any) -> Cells:
@@ -29,21 +30,28 @@ def read(document: Any) -> Cells:
     file, rows = _File.model_validate(document), []
     for name, video in (file.database or {k: _Video(annotations=found) for k, found in file.results.items()}).items():
         subset = {"subset": video.subset} if video.subset else {}
-        if not video.annotations:
+        if name in file.halfseen_background:
+            rows += [(name, row) for row in noted_background(name, file.halfseen_background[name])]
+        elif not video.annotations:
             rows.append((name, action(name, None, None, BACKGROUND, **subset)))
         for number, one in enumerate(video.annotations, 1):
             others = {
                 key: value for key, value in (one.model_extra or {}).items() if not isinstance(value, list | dict)
             }
             rows.append((f"{name} entry {number}", action(name, *one.segment, one.label, **others | subset)))
-    return Cells.of(rows)
+    is_marked_in_part = any(row["label"] == BACKGROUND and row["start"] is not None for _, row in rows)
+    return Cells.of(rows, whole=not is_marked_in_part)
 
 
 def text(rows: pd.DataFrame) -> str:
+    """`rows` that have a score are results, and others ground truth."""
     videos: dict[str, Any] = {}
     for row in rows.to_dict("records"):
         video = videos.setdefault(row["video"], {"subset": extras(row).get("subset", ""), "annotations": []})
-        if pd.notna(row["start"]):
+        if row["label"] != BACKGROUND:
             video["annotations"].append({"label": row["label"], "segment": [row["start"], row["end"]], **extras(row)})
     results = {"results": {name: video["annotations"] for name, video in videos.items()}, "external_data": {}}
-    return json.dumps({"version": "halfseen", **(results if "score" in rows else {"database": videos})}, default=str)
+    document: dict[str, Any] = {"version": "halfseen", **(results if "score" in rows else {"database": videos})}
+    if notes := {name: background_note(own) for name, own in rows[rows.label == BACKGROUND].groupby("video")}:
+        document["halfseen_background"] = notes
+    return json.dumps(document, default=str)

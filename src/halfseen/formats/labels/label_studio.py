@@ -1,4 +1,4 @@
-"""Label Studio's video timelines: an export's list of tasks, or one webhook body. Frames count from 1."""
+"""Label Studio's video timelines: an export as JSON or JSON-MIN, or one webhook body. Frames count from 1."""
 
 import re
 from collections import Counter
@@ -10,6 +10,9 @@ from pydantic import BaseModel, TypeAdapter
 from halfseen.core.errors import InputError
 from halfseen.core.names import VIDEO_SUFFIXES
 from halfseen.formats.labels.cells import Cells, Context, action
+
+RATE_KEY = re.compile(r"(video_?)?(fps|frame_?rate)", re.IGNORECASE)
+EARLIER = "skipped or earlier annotation(s) of a task"
 
 
 class _Range(BaseModel):
@@ -50,33 +53,62 @@ class _Webhook(BaseModel):
 
 
 def read(document: Any, context: Context) -> Cells:
-    fps = context.fps
+    """Each task's last annotation in `document`."""
+    config = ""
     if isinstance(document, dict) and "annotation" in document:
         hook = _Webhook.model_validate(document)
         tasks = [_Task(data=hook.task.data, annotations=[hook.annotation])]
-        stated = re.search(r"""framerate=["']([\d.]+)["']""", hook.project.label_config, re.IGNORECASE)
-        fps = float(stated[1]) if stated else fps
+        config = hook.project.label_config
     else:
-        tasks = TypeAdapter(list[_Task]).validate_python(document if isinstance(document, list) else [document])
-    rows, left_out = [], Counter[str]()
+        entries = TypeAdapter(list[dict[str, Any]]).validate_python(
+            document if isinstance(document, list) else [document]
+        )
+        is_minimal = not any("data" in entry for entry in entries) and all(_video(entry) for entry in entries)
+        tasks = _minimal_tasks(entries) if is_minimal else TypeAdapter(list[_Task]).validate_python(entries)
+    rows = []
+    left_out = Counter[str]()
     for number, task in enumerate(tasks, 1):
+        fps = context.labels_fps or _stated_fps(task, config) or context.fps
         done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
-        left_out["skipped or earlier annotation(s) of a task"] += len(task.annotations) - len(done[-1:])
+        left_out[EARLIER] += len(task.annotations) - len(done[-1:])
         for value in (result.value for annotation in done[-1:] for result in annotation.result):
             if value.ranges and not fps:
                 raise InputError(
-                    "it counts frames; give the frameRate of the project's Video tag (24 if unset) as --fps"
+                    "it counts frames; give the frameRate of the project's Video tag (24 if unset) as --labels-fps "
+                    "or --fps"
                 )
             spans = [((one.start - 1) / fps, one.end / fps) for one in value.ranges if fps]
             spans += [(value.start, value.end)] if value.start is not None and value.end is not None else []
-            found = [action(_video(task), *span, x) for span in spans for x in value.timelinelabels or value.labels]
+            found = [
+                action(_video(task.data), *span, x) for span in spans for x in value.timelinelabels or value.labels
+            ]
             rows += [(number, row) for row in found]
             left_out["result(s) that are not on the timeline"] += not found
-    return Cells.of(rows, "task ", left_out=left_out)
+    return Cells.of(rows, "task ", left_out=left_out, player_clock=True)
 
 
-def _video(task: _Task) -> str:
+def _minimal_tasks(entries: list[dict[str, Any]]) -> list[_Task]:
+    """JSON-MIN has an entry for each annotation: the task's data, and a list of values under each control's name."""
+    tasks: dict[str, _Task] = {}
+    for number, entry in enumerate(entries):
+        values = [one for listed in entry.values() if isinstance(listed, list) for one in listed]
+        results = [_Result(value=_Value.model_validate(one)) for one in values if isinstance(one, dict)]
+        task = tasks.setdefault(f"{entry.get('id', number)} {_video(entry)}", _Task(data=entry))
+        task.annotations.append(_Annotation(result=results))
+    return list(tasks.values())
+
+
+def _stated_fps(task: _Task, config: str) -> float | None:
+    """The Video tag's frameRate is a number, or names a field of the task's data. An export has only the data."""
+    if stated := re.search(r"""framerate=["'](\$?)([\w.]+)["']""", config, re.IGNORECASE):
+        rate = task.data.get(stated[2]) if stated[1] else stated[2]
+    else:
+        rate = next((value for key, value in task.data.items() if RATE_KEY.fullmatch(key)), None)
+    return float(rate) if rate else None
+
+
+def _video(data: dict[str, Any]) -> str:
     """From a URL, or from an upload, to whose name Label Studio adds a prefix."""
-    paths = [unquote(value.split("?d=")[-1].split("?")[0]) for value in task.data.values() if isinstance(value, str)]
-    path = next((path for path in paths if path.lower().endswith(VIDEO_SUFFIXES)), str(task.data.get("video", "")))
+    paths = [unquote(value.split("?d=")[-1].split("?")[0]) for value in data.values() if isinstance(value, str)]
+    path = next((path for path in paths if path.lower().endswith(VIDEO_SUFFIXES)), str(data.get("video", "")))
     return re.sub(r"^.*upload/\d+/[0-9a-f]{8}-", "", path)

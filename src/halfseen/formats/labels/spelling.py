@@ -1,5 +1,6 @@
 """One name for each class."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -7,15 +8,21 @@ import pandas as pd
 
 from halfseen.formats.labels.cells import BACKGROUND
 
+BETWEEN_WORDS = re.compile(r"(?<=[^\W_])(_+|-)(?=[^\W_])")  # not the sign in "tilt -1"
+
 
 def label_key(label: str) -> str:
-    """Labels that differ only by case, spaces or a full stop are one class."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+    """Labels are one class if they differ only by case, a full stop, or spaces, `_` or `-` between words."""
+    plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+    return " ".join(BETWEEN_WORDS.sub(" ", plain).split())
 
 
 def spelled_as(rows: pd.DataFrame, classes: Iterable[str]) -> pd.DataFrame:
-    spellings = {label_key(label): label for label in classes}
-    return rows.assign(label=rows.label.map({x: spellings.get(label_key(x), x) for x in rows.label.unique()}))
+    """`rows`, with each label spelled as it is among `classes`."""
+    known = set(classes)
+    spellings = {label_key(label): label for label in sorted(known)}
+    meant = {x: x if x in known else spellings.get(label_key(x), x) for x in rows.label.unique()}
+    return rows.assign(label=rows.label.map(meant))
 
 
 def one_spelling(labels: pd.Series) -> pd.Series:

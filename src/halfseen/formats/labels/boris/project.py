@@ -1,87 +1,124 @@
-"""BORIS's project files."""
+"""Reading BORIS's project files."""
 
-import json
-from collections.abc import Mapping
+import gzip
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, Field
+from pydantic_core import from_json
 
+from halfseen.core import limits
 from halfseen.core.errors import InputError
-from halfseen.formats.labels.boris.observations import OURS, Event, Observation, as_cells
-from halfseen.formats.labels.cells import Cells, Context, extras, lanes
+from halfseen.formats.labels.boris.observations import (
+    STATE,
+    Event,
+    Medium,
+    Observation,
+    as_cells,
+    end_to_end,
+    of_pictures,
+)
+from halfseen.formats.labels.cells import Cells, Context
+from halfseen.formats.labels.events import POINT
 from halfseen.formats.reading import read_json
+
+PICTURE_NUMBER = 5  # its place in an event
 
 
 class _MediaInfo(BaseModel):
     length: dict[str, float] = {}
+    media_creation_time: dict[str, float] = {}
 
 
-class _Observation(BaseModel):
+class _Notes(BaseModel):
+    background: str = "[]"
+    player_offset_s: float | None = None
+
+
+class StoredObservation(BaseModel):
     type: str = "MEDIA"
     file: dict[str, list[str]] | list[str] = {}
     offset_s: float = Field(0, alias="time offset")
+    interval_s: list[float] = Field([], alias="observation time interval")
     media_info: _MediaInfo = _MediaInfo()
+    media_creation_date_as_offset: bool = False
+    directories_list: list[str] = []
+    time_lapse_s: float = Field(0, alias="time_lapse_delay")
     events: list[list[str | float | None]] = []
+    halfseen: _Notes | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return self.file.get("1", []) if isinstance(self.file, dict) else self.file
+
+    def media(self, name: str) -> list[Medium]:
+        """Its videos, on its clock. If it has none, its `name` stands for one."""
+        lengths_s = [self.media_info.length.get(file, np.nan) for file in self.files]
+        if not (self.media_creation_date_as_offset and self.files):
+            return end_to_end(name, self.files, lengths_s, self.offset_s)
+        created_s = self.media_info.media_creation_time
+        if missing := [file for file in self.files if file not in created_s]:
+            raise InputError(f"{name}: its times count from the date of {missing[0]}, which it lacks; save it in BORIS")
+        media = [
+            Medium(file, created_s[file] + self.offset_s, length_s)
+            for file, length_s in zip(self.files, lengths_s, strict=True)
+        ]
+        return sorted(media, key=lambda medium: medium.start_s)
 
 
-class _Behaviour(BaseModel):
+class Behaviour(BaseModel):
     code: str
     type: str
 
+    @property
+    def is_state(self) -> bool:
+        return "state" in self.type.lower()
 
-class _Project(BaseModel):
-    behaviors_conf: dict[str, _Behaviour]
-    observations: dict[str, _Observation]
+
+class Project(BaseModel):
+    behaviors_conf: dict[str, Behaviour]
+    observations: dict[str, StoredObservation]
 
 
 def read(path: Path, context: Context) -> Cells:
-    project, observations = _Project.model_validate(read_json(path)), []
-    states = {one.code: "STATE" if "state" in one.type.lower() else "POINT" for one in project.behaviors_conf.values()}
-    for name, one in project.observations.items():
-        files = one.file.get("1", []) if isinstance(one.file, dict) else one.file
-        events = []
-        for number, (time_s, subject, code, modifier, comment, *_) in enumerate(one.events, 1):
-            place, texts = f"{name}, event {number}", (str(x or "") for x in (subject, code, modifier, comment))
-            if code not in states:
-                raise InputError(f"{place}: {code!r} is not in the ethogram, so it could be a state or a point; add it")
-            events.append(Event(place, float("nan" if time_s is None else time_s), states[str(code)], *texts))
-        media = [(file, one.media_info.length.get(file, np.nan)) for file in files]
-        observations.append(Observation(name, one.offset_s, media, sorted(events, key=lambda event: event.time_s)))
-    return as_cells(observations)
+    """Every observation of the .boris or .boris.gz at `path`."""
+    project = Project.model_validate(_document(path, context.encoding))
+    statuses = {one.code: STATE if one.is_state else POINT for one in project.behaviors_conf.values()}
+    observations = [_observation(name, one, statuses, context) for name, one in project.observations.items()]
+    return as_cells(observations, str(path))
 
 
-def text(rows: pd.DataFrame, media: Mapping[str, tuple[Path, float, float]]) -> str:
-    """An observation for each recording. `media` has each one's file, length and frame rate."""
-    is_point = (rows.start == rows.end).groupby(rows.label).all()
-    # BORIS pairs events by subject and behaviour, so actions of one class that overlap need a subject each.
-    rows = rows.assign(_subject=[f"overlap {lane}" if lane else "" for lane in lanes(rows, "video", "label")])
-    observations: dict[str, Any] = {}
-    for name, (path, length_s, fps) in media.items():
-        events = []
-        for row in rows[rows.video == name].to_dict("records"):
-            about = row.pop("_subject"), row["label"], ""
-            events.append([row["start"], *about, OURS + json.dumps(extras(row), default=str)])
-            events += [] if is_point[row["label"]] else [[row["end"], *about, ""]]
-        facts = {"length": length_s, "fps": fps, "hasVideo": True, "hasAudio": False}
-        observations[name] = {
-            **{"type": "MEDIA", "date": "2000-01-01T00:00:00", "description": "", "time offset": 0.0},
-            "file": {str(player): [str(path)] if player == 1 else [] for player in range(1, 9)},
-            "media_info": {"offset": {"1": 0.0}, **{key: {str(path): value} for key, value in facts.items()}},
-            "events": sorted(events, key=lambda event: event[0]),
-        }
-    blank = dict.fromkeys(("key", "description", "category", "excluded", "coding map"), "")
-    ethogram = [
-        {**blank, "code": label, "type": "Point event" if point else "State event", "modifiers": {}}
-        for label, point in is_point.items()
-    ]
-    subjects = [{"key": "", "name": name, "description": ""} for name in sorted(set(rows["_subject"]) - {""})]
-    project = {
-        **{"project_format_version": "7.0", "project_name": "halfseen", "project_description": ""},
-        **{"project_date": "2000-01-01T00:00:00", "time_format": "hh:mm:ss", "behavioral_categories": []},
-        **{"independent_variables": {}, "coding_map": {}, "behaviors_coding_map": [], "converters": {}},
-        **{"subjects_conf": dict(enumerate(subjects)), "behaviors_conf": dict(enumerate(ethogram))},
-    }
-    return json.dumps({**project, "observations": observations})
+def _document(path: Path, encoding: str | None) -> Any:
+    if path.suffix.lower() != ".gz":
+        return read_json(path, encoding=encoding)
+    with gzip.open(path) as file:
+        data = file.read(limits.LABEL_BYTES.most + 1)
+    limits.LABEL_BYTES.check(len(data))
+    return from_json(data)
+
+
+def _observation(name: str, stored: StoredObservation, statuses: dict[str, str], context: Context) -> Observation:
+    has_pictures = stored.type == "IMAGES"
+    events = []
+    for number, fields in enumerate(stored.events, 1):
+        place = f"{name}, event {number}"
+        subject, code, modifier, comment = (str(field or "") for field in fields[1:5])
+        if code not in statuses:
+            raise InputError(f"{place}: {code!r} is not in the ethogram, so it could be a state or a point; add it")
+        time = fields[PICTURE_NUMBER if has_pictures else 0]
+        events.append(
+            Event(place, np.nan if time is None else float(time), statuses[code], subject, code, modifier, comment)
+        )
+    events.sort(key=lambda event: event.time_s)
+    if has_pictures:
+        return of_pictures(name, stored.directories_list, events, context, stored.time_lapse_s)
+    return Observation(
+        name,
+        stored.media(name),
+        events,
+        is_filmed=bool(stored.files),
+        is_whole=not any(stored.interval_s),
+        background=stored.halfseen.background if stored.halfseen else None,
+        player_offset_s=stored.halfseen.player_offset_s if stored.halfseen else None,
+    )

@@ -1,6 +1,7 @@
 """What the headings of a table mean, as people word them."""
 
 import re
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -29,6 +30,10 @@ UNITS = {  # in order of preference
     "frames": "frames?( (no|nr|number|index|idx|id))?",
 }
 FILLERS = {"time", "t", "in", "timestamp", "at"}
+# The time in EthoVision's and The Observer's event logs, best first. Elsewhere these may mean something else.
+CLOCKS = ("(trial|video|media|elapsed) time( s)?", "time relative sf", "time relative hmsf", "recording time( s)?")
+CODERS = "observation id|coder|observer|annotator|rater"
+SUBJECTS = r"(subject|person|actor|animal|individual|worker|operator|participant)( (id|name))?|modifiers?( \d+)?"
 
 
 class Meaning(NamedTuple):
@@ -39,8 +44,8 @@ class Meaning(NamedTuple):
 
 @lru_cache(4096)
 def meaning(heading: str) -> Meaning | None:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading[:200]).lower()
-    words = re.sub(r"[\W_]+", " ", spaced).strip()
+    """What a column with this `heading` holds, if it is one that we use."""
+    words = _words(heading)
     for loose, patterns in enumerate((NAMED, LOOSELY_NAMED)):
         if name := next((name for name, pattern in patterns.items() if re.fullmatch(pattern, words)), None):
             return Meaning(name, loose=bool(loose))
@@ -54,23 +59,59 @@ def meaning(heading: str) -> Meaning | None:
     return None
 
 
+def _words(heading: object) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(heading)[:200]).lower()
+    return re.sub(r"[\W_]+", " ", spaced).strip()
+
+
+def _names(row: Iterable[str]) -> set[str]:
+    return {found.name for heading in row if (found := meaning(heading))}
+
+
 def is_header(row: list[str]) -> bool:
-    names = {found.name for heading in row if (found := meaning(heading))}
-    return "label" in names and bool(names & {"video", "start", "moment"})
+    """Whether `row` heads a table of labels."""
+    names = _names(row)
+    return "label" in names and bool(names & {"video", "start", "moment"} or clock(row))
 
 
 def names_videos(row: list[str]) -> bool:
-    return any((found := meaning(heading)) and found.name == "video" for heading in row)
+    """Whether a heading in `row` is that of recordings."""
+    return "video" in _names(row)
 
 
-def renamed(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The table with our names on the columns that we use, and the unit of each."""
+def names_moments(row: list[str]) -> bool:
+    """Whether `row` has a heading of times or frames, and something beside it."""
+    return "moment" in _names(row) and len(row) > 1
+
+
+def is_label(heading: str) -> bool:
+    """Whether `heading` is that of actions' names."""
+    return "label" in _names([heading])
+
+
+def clock(row: Collection[str]) -> str | None:
+    """The heading in `row` of an event log's time."""
+    return next((heading for words in CLOCKS for heading in row if re.fullmatch(words, _words(heading))), None)
+
+
+def of_coders(row: Iterable[str]) -> list[str]:
+    """The headings in `row` that say whose coding an action is from. `Observation`, unlike ours, may hold remarks."""
+    return [heading for heading in row if heading == "observation" or re.fullmatch(CODERS, _words(heading))]
+
+
+def of_whom(row: Iterable[str]) -> list[str]:
+    """The headings in `row` that tell apart actions of one class that may go on at once: subjects, coders and such."""
+    return [heading for heading in row if re.fullmatch(SUBJECTS, _words(heading)) or of_coders([heading])]
+
+
+def renamed(table: pd.DataFrame, keeping: Collection[str] = ()) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The `table` with our names on the columns that we use, and the unit of each. `keeping` are the user's own."""
     used = [bool(str(name).strip()) or (cells != "").any() for name, cells in table.items()]
     table = table.loc[:, used]
     headings = [str(column).strip() for column in table.columns]
     ranked: dict[str, list[tuple[tuple[bool, int, bool], int, str]]] = {}
     for column, heading in enumerate(headings):
-        if found := meaning(heading):
+        if heading not in keeping and (found := meaning(heading)):
             # Beside a column called "label", one called "action" is the user's own.
             rank = found.loose, list(UNITS).index(found.unit), heading.lower() != found.name
             ranked.setdefault(found.name, []).append((rank, column, found.unit))
