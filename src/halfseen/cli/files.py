@@ -38,10 +38,24 @@ def convert(
     fps: o.Fps = None,
     layout: o.Layout = None,
     subset: o.Subset = None,
+    labels_fps: o.LabelsFps = None,
+    encoding: o.Encoding = None,
+    classes: o.Classes = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Turn labels or poses into another format."""
-    rows = hs.convert(source, output, videos or None, fps=fps, layout=layout, subset=subset, overwrite=overwrite)
+    rows = hs.convert(
+        source,
+        output,
+        videos or None,
+        fps=fps,
+        layout=layout,
+        subset=subset,
+        labels_fps=labels_fps,
+        encoding=encoding,
+        classes=classes,
+        overwrite=overwrite,
+    )
     if output:
         print(f"Saved {output}" if rows is None else f"Saved {len(rows)} rows in {output}")
     else:
@@ -49,9 +63,18 @@ def convert(
 
 
 @app.command()
-def info(path: Path, fps: o.Fps = None, layout: o.Layout = None, as_json: o.Json = False) -> None:
+def info(
+    path: Path,
+    fps: o.Fps = None,
+    layout: o.Layout = None,
+    labels_fps: o.LabelsFps = None,
+    encoding: o.Encoding = None,
+    classes: o.Classes = None,
+    as_json: o.Json = False,
+) -> None:
     """Say what a model, video, label, pose, feature or depth file holds."""
-    (print_json if as_json else print_fields)(hs.info(path, fps=fps, layout=layout))
+    facts = hs.info(path, fps=fps, layout=layout, labels_fps=labels_fps, encoding=encoding, classes=classes)
+    (print_json if as_json else print_fields)(facts)
 
 
 @app.command()

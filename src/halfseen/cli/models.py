@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 import halfseen as hs
 from halfseen.cli import options as o
 from halfseen.cli.outputs import Overwrite, put_out, recording_files
-from halfseen.cli.printing import print_json, print_scores
+from halfseen.cli.printing import print_scores, print_scores_as_json
 
 app = Typer()
 
@@ -96,12 +96,28 @@ def predict(
 def score(
     truth: o.LabelTable,
     found: Annotated[Path, Argument(help="What `predict` wrote, or another tool's or coder's labels.")],
+    videos: Annotated[list[Path] | None, Argument(help="Their videos, to time frames and to check times by.")] = None,
     subset: o.Subset = None,
+    found_subset: Annotated[str | None, Option(help="As --subset, for FOUND.")] = None,
     fps: o.Fps = None,
+    labels_fps: o.LabelsFps = None,
+    encoding: o.Encoding = None,
+    classes: o.Classes = None,
     as_json: o.Json = False,
 ) -> None:
     """Measure found actions against true ones."""
-    (print_json if as_json else print_scores)(hs.score(truth, found, subset=subset, fps=fps))
+    scores = hs.score(
+        truth,
+        found,
+        videos or None,
+        subset=subset,
+        found_subset=found_subset,
+        fps=fps,
+        labels_fps=labels_fps,
+        encoding=encoding,
+        classes=classes,
+    )
+    (print_scores_as_json if as_json else print_scores)(scores)
 
 
 @app.command()

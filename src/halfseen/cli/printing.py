@@ -1,6 +1,7 @@
 """Results for people to read."""
 
 import json
+import sys
 from typing import Any
 
 MOST_CONFUSIONS = 10
@@ -26,6 +27,13 @@ def print_fields(fields: dict[str, Any]) -> None:
 
 def print_scores(scores: dict[str, Any]) -> None:
     (_print_clip_scores if "top1" in scores else _print_detection_scores)(scores)
+
+
+def print_scores_as_json(scores: dict[str, Any]) -> None:
+    """Every one of `scores`. Which of them the rows do not support is said on standard error."""
+    print_json(scores)
+    if (found := getattr(scores, "found", "scored")) != "scored":
+        print(SCORE_NOTES[found], file=sys.stderr)
 
 
 def _print_clip_scores(scores: dict[str, Any]) -> None:

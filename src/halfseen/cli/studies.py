@@ -89,6 +89,7 @@ def fuse(
     truth: Annotated[Path | None, Option(metavar="TABLE", help="Test clips, for --study.")] = None,
     study: Annotated[Path | None, Option(metavar="DIR", help="Write the paper's tables here.")] = None,
     every: Annotated[bool, Option("--all", help="Give every class.")] = False,
+    encoding: o.Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Join two experts' class probabilities."""
@@ -96,7 +97,17 @@ def fuse(
 
     read = [first, second, labels, truth]
     target = label_output(output, "fuse", overwrite, read, is_clips=True) if output else None
-    fused = hs.fuse(first, second, rule=rule, labels=labels, truth=truth, study=study, all=every, overwrite=overwrite)
+    fused = hs.fuse(
+        first,
+        second,
+        rule=rule,
+        labels=labels,
+        truth=truth,
+        study=study,
+        all=every,
+        encoding=encoding,
+        overwrite=overwrite,
+    )
     put_out(fused, target)
 
 

@@ -9,7 +9,7 @@ from halfseen.formats import poses
 from halfseen.formats.catalogue import Catalogue
 from halfseen.formats.describe import kind_of
 from halfseen.formats.finding import Place, Places
-from halfseen.formats.labels import TableSource, read_labels, writing
+from halfseen.formats.labels import ClassNames, TableSource, read_labels, writing
 from halfseen.formats.outputs import Output, expanded, files_of, notes_on
 from halfseen.formats.poses import ntu
 
@@ -22,15 +22,22 @@ def convert(
     fps: float | None = None,
     layout: str | None = None,
     subset: str | None = None,
+    labels_fps: float | None = None,
+    encoding: str | None = None,
+    classes: ClassNames | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame | None:
     """Labels are returned as a table, and written if there is an `output`. Poses are written as an .npz.
 
     `videos` give the times of frames, and are linked to from ELAN and BORIS files. `overwrite` replaces an
     output that `convert` did not write, or that was changed since.
+
+    `fps` is the frame rate, and `layout` the joints, of a `source` that does not state them. For labels, `subset` keeps
+    to one split, observation, tier or coder, `labels_fps` is the rate at which they count frames, `encoding` is that of
+    their text, and `classes` names their class numbers.
     """
     destination = None if output is None else expanded(output)
-    catalogue = Catalogue(videos=videos, fps=fps)
+    catalogue = Catalogue(videos=videos, fps=fps, labels_fps=labels_fps, encoding=encoding, classes=classes)
     inputs = [source, files_of(catalogue)]
     notes = {}
     if not isinstance(source, pd.DataFrame):

@@ -6,7 +6,7 @@ import torch
 
 from halfseen.core.errors import InputError
 from halfseen.formats.finding import Place
-from halfseen.formats.labels import Labels, TableSource, read_labels, spelled_as
+from halfseen.formats.labels import Context, Labels, TableSource, read_labels, spelled_as
 from halfseen.learn.clips.model import ranked_classes
 from halfseen.methods.late_fusion.rules import RULES, Rule
 from halfseen.reports.study_page import study_output, write_study
@@ -24,13 +24,14 @@ def fuse(
     truth: TableSource | None = None,
     study: Place | None = None,
     all: bool = False,
+    encoding: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Each clip's class, or with `all` every class. The tables are as `predict --all` writes them.
 
     A linear rule is fitted on the clips in `labels`, which are then left out of the result. With `truth` too, the
     paper's tables for the clips in that are written to the folder `study`. `overwrite` replaces files there that
-    `fuse` did not write, or that were changed since.
+    `fuse` did not write, or that were changed since. `encoding` is that of the tables' text.
     """
     if rule not in RULES:
         raise InputError(f"there is no rule {rule!r}; choose from {', '.join(RULES)}")
@@ -39,8 +40,9 @@ def fuse(
     if (truth is None) != (study is None):
         raise InputError("--truth and --study go together; give both")
     target = None if study is None else study_output(study, "fuse", overwrite, [first, second, labels, truth])
-    one = _chances(read_labels(first))
-    two = _chances(other := read_labels(second), one.columns)
+    context = Context(encoding=encoding)
+    one = _chances(read_labels(first, context=context))
+    two = _chances(other := read_labels(second, context=context), one.columns)
     for kind, odd in (
         ("clip", one.index.symmetric_difference(two.index)),
         ("class", one.columns.symmetric_difference(two.columns)),
@@ -49,7 +51,7 @@ def fuse(
             raise InputError(f"{other.source}: the {kind} {odd[0]!r} is in only one table; give the same ones in both")
 
     def opinions(source: TableSource) -> tuple[Opinions, pd.Series]:
-        rows = spelled_as((table := read_labels(source)).rows.drop_duplicates("video"), one.columns)
+        rows = spelled_as((table := read_labels(source, context=context)).rows.drop_duplicates("video"), one.columns)
         if len(absent := rows[~rows.video.isin(one.index)]):
             raise InputError(
                 f"{table.place(absent.index[0])}: the experts' tables lack {absent.video.iloc[0]!r}; add it"
