@@ -53,6 +53,20 @@ def test_starts_and_stops_make_actions(read, content):
     assert spans(read(content, fps=10)) == [[2, 7, "dig"], [3, 3, "bite"]]
 
 
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("soon,x,start", "is not a time"), ('"1,210",x,start', "decimals or thousands"), ("3,x,strat", "not start, stop")],
+)
+def test_a_faulty_press_is_reported_and_not_left_out(read, row, cause):
+    with pytest.raises(InputError, match=f"line 4.*{cause}"):
+        read(f"time,label,status\n1,x,start\n2,x,stop\n{row}\n1300,x,stop")
+
+
+def test_frames_that_stop_early_are_not_the_whole_recording(read):
+    assert read("dig\n" * 250, "cam.txt", **FILMED).whole
+    assert not read("dig\n" * 100, "cam.txt", **FILMED).whole
+
+
 def test_each_subject_and_video_has_its_own_presses(read):
     rows = ["a,1,m1,dig,START", "a,2,m2,dig,START", "b,2,m1,dig,START", "a,3,m2,dig,STOP", "a,4,m1,dig,STOP"]
     labels = read(lines("video,Time,Subject,Behavior,Status", rows))

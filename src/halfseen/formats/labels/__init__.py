@@ -26,7 +26,7 @@ from halfseen.formats.labels.cells import (
     Context,
 )
 from halfseen.formats.labels.spelling import label_key, one_spelling, spelled_as
-from halfseen.formats.labels.times import as_text, from_first_frame, in_seconds, numbers, past_the_end
+from halfseen.formats.labels.times import as_text, from_first_frame, in_seconds, numbers, past_the_end, stops_early
 from halfseen.formats.reading import read_text
 from halfseen.progress import say
 
@@ -118,6 +118,8 @@ def read_labels(
             rows = seen
         failures.append(past_the_end(rows, context))
         rows = _without_times(rows, failures[-1:])
+        if cells.is_sampled and stops_early(rows, context):
+            labels = replace(labels, whole=False)
     faults = Problems(
         f"{labels.place(index)} ({rows.video[index]}): {message}"
         for part in failures

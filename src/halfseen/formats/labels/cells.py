@@ -65,6 +65,7 @@ class Cells:
     left_out: Counter[str] = field(default_factory=Counter)
     optional: frozenset[str] = frozenset()  # recordings that are left out unless they are among the inputs
     whole: bool = False  # whether the format says that all of each recording was watched
+    is_sampled: bool = False  # whether it has a label for each frame or tick, and so says nothing past its last
     player_clock: bool = False  # whether times are a video player's, whose 0 may come before the first frame
 
     @classmethod
@@ -84,6 +85,7 @@ class Cells:
             left_out=sum((part.left_out for part in parts.values()), Counter[str]()),
             optional=frozenset().union(*(part.optional for part in parts.values())),
             whole=all(part.whole for part in parts.values()),
+            is_sampled=any(part.is_sampled for part in parts.values()),
             player_clock=any(part.player_clock for part in parts.values()),
         )
 

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from halfseen.formats import headings
-from halfseen.formats.labels.cells import Cells
+from halfseen.formats.labels.cells import FAULT, Cells
 from halfseen.formats.labels.spelling import label_key
-from halfseen.formats.labels.times import as_text, in_order
+from halfseen.formats.labels.times import as_text, for_sorting
 
 START, STOP, POINT = "START", "STOP", "POINT"
 STATUSES = {
@@ -42,18 +43,24 @@ def paired(presses: Iterable[tuple[Hashable, str]], left_out: Counter[str]) -> I
 def status_column(table: pd.DataFrame) -> str | None:
     """The column of `table` that says of each row whether it is a start or a stop, if there is one."""
     for name in table.columns.difference(["video", "label", "moment"], sort=False):
-        statuses = {_status(cell) for cell in as_text(table[name]).unique() if cell}
-        # A column of only "on" or "start" may well say something else of point events.
-        if {START, STOP} <= statuses and None not in statuses:
+        counts = as_text(table[name]).value_counts().drop("", errors="ignore")
+        statuses = counts.index.map(_status)
+        # A column of only "on", or of remarks with an "end" among them, says something else of point events.
+        if {START, STOP} <= set(statuses) and counts[statuses.notna()].sum() > counts.sum() / 2:
             return str(name)
     return None
 
 
 def read(table: pd.DataFrame, column: str, unit: str, place: str) -> Cells:
     """Actions from a `table` with a `moment` in `unit`, and a status in `column`. `place` is as for `Cells`."""
-    statuses = as_text(table[column]).map(_status).fillna(POINT)
-    table = table.assign(**{column: statuses})[(as_text(table[column]) != "") | (as_text(table.label) != "")]
-    table = table.iloc[in_order(table.moment, unit)]
+    table = table[(as_text(table[column]) != "") | (as_text(table.label) != "")]
+    written = as_text(table[column])
+    statuses = written.map(_status).mask(written == "", POINT)
+    faults = written.map(lambda cell: f"{cell!r} is not start, stop or point; correct it").where(statuses.isna())
+    times = for_sorting(table.moment, unit)
+    # A faulty press stays as a row of its own, to be reported with its line.
+    statuses = statuses.mask(statuses.isna() | np.isnan(times), POINT)
+    table = table.assign(**{column: statuses, FAULT: faults}).iloc[times.argsort(kind="stable")]
     about = [as_text(table[name]) for name in ["video", *headings.of_whom(table.columns)]]
     keys = zip(as_text(table.label).map(label_key), *about, strict=True)
     left_out = Counter[str]()

@@ -60,7 +60,7 @@ def read_table(table: pd.DataFrame, place: str, context: Context) -> Cells:
     runs = _runs(table.assign(label=labels, start=frames, end=frames + 1))
     by_video = frames.groupby(as_text(table.video).to_numpy())
     whole = ((by_video.min() <= 1) & (by_video.nunique() > by_video.max() - by_video.min())).all()
-    return Cells(runs, place, IN_FRAMES, left_out, whole=bool(whole))
+    return Cells(runs, place, IN_FRAMES, left_out, whole=bool(whole), is_sampled=True)
 
 
 def read_samples(table: pd.DataFrame, unit: str, place: str, context: Context, is_sure: bool = False) -> Cells | None:
@@ -74,6 +74,8 @@ def read_samples(table: pd.DataFrame, unit: str, place: str, context: Context, i
     ticks = ticks.drop_duplicates().sort_values(["video", "start"])
     following_s = ticks.groupby("video").start.shift(-1)
     steps_s = following_s - ticks.start
+    if is_sure and (odd := starts_s.isna().to_numpy()).any():
+        raise InputError(f"{place}{table.index[odd][0]}: {table.moment[odd].iloc[0]!r} is not a time; correct it")
     if starts_s.isna().any() or steps_s.isna().all():
         return None
     usual_s = steps_s.groupby(ticks.video).transform("median").fillna(steps_s.median())
@@ -92,7 +94,7 @@ def read_samples(table: pd.DataFrame, unit: str, place: str, context: Context, i
         say(f"Rows {usual_s.median():.3g} s apart are read as samples. For points, give equal starts and ends.")
     starts_at_once = (ticks.groupby("video").start.transform("min") <= 1.5 * usual_s).all()
     whole = starts_at_once and has_no_gap.sum() == steps_s.count()
-    return Cells(runs, place, left_out=left_out, whole=bool(whole))
+    return Cells(runs, place, left_out=left_out, whole=bool(whole), is_sampled=True)
 
 
 def read_flags(table: pd.DataFrame, own_name: str | None, place: str, context: Context) -> Cells | None:

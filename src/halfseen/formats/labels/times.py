@@ -68,11 +68,10 @@ def _doubtful(cells: pd.Series, unit: str) -> set[str]:
     return doubts
 
 
-def in_order(cells: pd.Series, unit: str) -> np.ndarray:
-    """The positions that sort `cells`, which are times in `unit`. Equal times keep their order."""
-    times = numbers(cells, unit)
-    times = times.where(times.notna(), [_timecode_s(text, 100) for text in as_text(cells)])
-    return np.argsort(times.to_numpy(), kind="stable")
+def for_sorting(cells: pd.Series, unit: str) -> np.ndarray:
+    """Numbers in the order of the times in `cells`, which are in `unit`. NaN for any that is faulty or in doubt."""
+    times = numbers(cells, unit).mask(cells.isin(_doubtful(cells, unit))).to_numpy(float)
+    return np.where(np.isnan(times), [_timecode_s(text, 100) for text in as_text(cells)], times)
 
 
 def as_seconds(cells: pd.Series, unit: str, videos: pd.Series, context: Context) -> pd.Series:
@@ -192,3 +191,9 @@ def past_the_end(rows: pd.DataFrame, context: Context) -> pd.Series:
         for row in late.itertuples()
     ]
     return pd.Series(messages, late.index, object)
+
+
+def stops_early(rows: pd.DataFrame, context: Context) -> bool:
+    """Whether any recording is known to go on after the last of its `rows`."""
+    ends_s = rows.groupby("video").end.max()
+    return any(end_s + END_SLACK_S < (context.durations(name) or 0) for name, end_s in ends_s.items())
