@@ -200,3 +200,9 @@ def test_poses_have_a_rate_of_their_own_and_give_a_recordings_length(tmp_path):
     catalogue = Catalogue(pose=tmp_path, features=tmp_path, features_rate=2, fps=25, pose_fps=10)
     assert [catalogue.context.durations(name) for name in "abc"] == [0.5, 3, None]
     assert catalogue.own_poses("a", None).timeline.rate_hz == 10 and catalogue.context.fps == 25
+
+
+def test_a_pose_table_is_read_in_the_encoding_given(tmp_path):
+    deeplabcut_csv(path := tmp_path / "a.csv")
+    path.write_bytes(path.read_text("utf-8").encode("cp850"))
+    assert Catalogue(pose=path, fps=10, encoding="cp850").own_poses("a", None).names == NAMES

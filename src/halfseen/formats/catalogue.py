@@ -36,7 +36,7 @@ class Catalogue:
     _: KW_ONLY
     pose_fps: float | None = None  # of pose files that do not state it; it wins over `fps`
     labels_fps: float | None = None  # the rate at which labels count frames
-    encoding: str | None = None  # of label files
+    encoding: str | None = None  # of tables
     classes: ClassNames | None = None  # the names of class numbers 0, 1, 2...
 
     def __post_init__(self) -> None:
@@ -94,7 +94,7 @@ class Catalogue:
         if not (found := self.file(name, "pose")):
             return None
         with reading(found.path, WANTED):
-            raw = self._read_early.pop(name, None) or read_raw(found.path)
+            raw = self._read_early.pop(name, None) or read_raw(found.path, self.encoding)
             poses = raw.completed(self._pose_fps or (video.fps if video else None), self.layout)
         if not video:
             return poses
@@ -140,7 +140,7 @@ class Catalogue:
 
     def _raw_poses(self, name: str) -> RawPoses | None:
         if name not in self._read_early and (found := self.file(name, "pose")):
-            self._read_early[name] = read_raw(found.path)
+            self._read_early[name] = read_raw(found.path, self.encoding)
         return self._read_early.get(name)
 
     def _frames(self, name: str) -> np.ndarray | None:

@@ -26,13 +26,13 @@ def without_background(depth: np.ndarray) -> np.ndarray | None:
     """
     frames = depth[:: -(-len(depth) // FRAMES_SAMPLED)]
     filled = (frames[:, :, :: depth.shape[2] // COLUMNS_SAMPLED + 1] > 0).mean((0, 2))  # the share of each row
-    if (filled > LEAST_SURFACE).mean() < LEAST_ROWS:
+    if (filled > LEAST_SURFACE).mean() < LEAST_ROWS or min(depth.shape[1:]) < len(SPECK):
         return depth
     sample = _nearness(frames)
     ranked = np.sort(sample, axis=0)
     still = ranked[len(ranked) // 2]
     noise = _noise(sample[0])
-    if np.median(noise) > MOST_NOISE * np.median(sample[sample > 0]) or min(still.shape) < len(SPECK):
+    if np.median(noise) > MOST_NOISE * np.median(sample[sample > 0]):
         return None
     surface = _surfaces(still, noise)
     if filled.mean() < MOST_PERSON and (surface.any(1) & (filled > MOST_PERSON)).mean() < LEAST_ROWS:

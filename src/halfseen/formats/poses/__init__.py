@@ -26,8 +26,9 @@ def _read_json(path: Path) -> RawPoses:
     return (mmpose.read if "instance_info" in document else coco.read_data_set)(document)
 
 
-def _read_csv(path: Path) -> RawPoses:
-    return sleap.read_csv(path) if sleap.is_table(path) else deeplabcut.read_csv(path)
+def _read_csv(path: Path, encoding: str | None = None) -> RawPoses:
+    reader = sleap.read_csv if sleap.is_table(path) else deeplabcut.read_csv
+    return reader(path, encoding)
 
 
 def _read_hdf5(path: Path) -> RawPoses:
@@ -71,16 +72,19 @@ def holds_poses(stored: Mapping[str, arrays.Stored]) -> bool:
     return is_named or pandas_hdf5.holds_table(stored) or bare.is_poses(stored)
 
 
-def read_raw(path: Path) -> RawPoses:
-    """A folder is taken to hold OpenPose's frames."""
+def read_raw(path: Path, encoding: str | None = None) -> RawPoses:
+    """The poses at `path`. A folder is taken to hold OpenPose's frames. `encoding` is a CSV's, detected if None."""
     with reading(path, WANTED):
         if path.is_dir():
             return openpose.read(next(filter(openpose.is_frame, visible_files(path))))
         if path.suffix.lower() not in READERS:
             raise InputError(f"poses are read from {', '.join(READERS)} files, and never from a pickle; save an .npz")
+        if path.suffix.lower() == ".csv":
+            return _read_csv(path, encoding)
         return READERS[path.suffix.lower()](path)
 
 
-def read_poses(path: Path, fps: float | None = None, layout: str | None = None) -> Poses:
+def read_poses(path: Path, fps: float | None = None, layout: str | None = None, encoding: str | None = None) -> Poses:
+    """The poses at `path`. `fps` and `layout` count where the file states none, and `encoding` is a CSV's."""
     with reading(path, WANTED):
-        return read_raw(path).completed(fps, layout)
+        return read_raw(path, encoding).completed(fps, layout)

@@ -24,8 +24,8 @@ def is_table(path: Path) -> bool:
         return b"scorer" in file.read(20)
 
 
-def read_csv(path: Path) -> RawPoses:
-    text = read_text(path, limits.POSE_TEXT_BYTES)
+def read_csv(path: Path, encoding: str | None) -> RawPoses:
+    text = read_text(path, limits.POSE_TEXT_BYTES, encoding)
     separator = text.lstrip('"').removeprefix("scorer").lstrip('"')[:1]
     with reading(path, "DeepLabCut's CSV; export it again", csv.Error):
         top = {row[0]: row[1:] for row in islice(csv.reader(io.StringIO(text), delimiter=separator), 4) if row}

@@ -27,9 +27,9 @@ def is_table(path: Path) -> bool:
     return b"frame_idx" in header and b".x" in header
 
 
-def read_csv(path: Path) -> RawPoses:
+def read_csv(path: Path, encoding: str | None) -> RawPoses:
     """A row for each animal in each frame, and columns such as nose.x, nose.y and nose.score."""
-    text = read_text(path, limits.POSE_TEXT_BYTES)
+    text = read_text(path, limits.POSE_TEXT_BYTES, encoding)
     separator = ";" if re.match(".*;", text) else ","  # as Excel saves it where decimals take a comma
     decimal = "," if separator == ";" and "," in text[-200:] else "."
     blanks = {"keep_default_na": False, "na_values": ["", "nan", "NaN"]}  # a track may be called NA

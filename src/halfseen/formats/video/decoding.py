@@ -81,8 +81,11 @@ class Video:
         """At least the frames that are nearest to `wanted_s`."""
         is_wanted = np.zeros(self.frames + 1, bool)
         is_wanted[((self.times_s[:-2] + self.times_s[1:-1]) / 2).searchsorted(wanted_s)] = True
+        starts_s = self.times_s[:-1]
         with opened(self.path) as container:
-            decoder = container.streams.video[0].codec_context
+            stream = container.streams.video[0]
+            tick_s = float(stream.time_base or 0)
+            decoder = stream.codec_context
             decoder.thread_type = "AUTO"
             decoder.thread_count = threads
             by_count = is_bare(container)
@@ -91,8 +94,8 @@ class Video:
             time_s = 0.0
             for packet in video_packets(container):
                 if self.may_skip and packet.pts is not None:
-                    due_s = packet.pts * float(packet.time_base) - self.first_frame_s
-                    wanted = is_wanted[self.times_s[:-1].searchsorted(due_s - 1e-6)]
+                    due_s = packet.pts * tick_s - self.first_frame_s
+                    wanted = is_wanted[starts_s.searchsorted(due_s - 1e-6)]
                     decoder.skip_frame = "DEFAULT" if wanted else "NONREF"
                 frames = decoded(packet)
                 if frames is None or any(frame.is_corrupt for frame in frames):

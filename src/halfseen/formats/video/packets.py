@@ -48,14 +48,18 @@ def may_jump(container: InputContainer) -> bool:
 
 def video_packets(container: InputContainer) -> Iterator[av.Packet]:
     """Those of the first video track. Where recordings were joined end to end, each is timed on from the last."""
-    stream = container.streams.video[0]
-    tick_s = float(stream.time_base or 1)
+    packets = container.demux(video=0)
+    return packets if container.format.name.startswith("mov") else _timed_on(container, packets)  # MP4 cannot jump
+
+
+def _timed_on(container: InputContainer, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    tick_s = float(container.streams.video[0].time_base or 1)
     is_broadcast = may_jump(container)
     shift = 0  # this and the times below are in ticks
     last_dts = None
     duration = 0
     shown_until = -sys.maxsize
-    for packet in container.demux(stream):
+    for packet in packets:
         if packet.dts is not None:
             step = 0 if last_dts is None else packet.dts + shift - last_dts
             # Other formats have true gaps, and may leave FFmpeg to guess the order of frames between keyframes.
