@@ -12,7 +12,7 @@ from scenes import draw_scene
 import halfseen as hs
 from halfseen.core.skeleton import skeleton
 from halfseen.methods.detectors import DETECTORS
-from halfseen.nn.detector import Shape
+from halfseen.nn.detector import InputSpec
 from halfseen.reports.tables import comparison_tables, sections, stress_table
 from halfseen.scoring.detection import EVENT_TIOU, hits, ranked
 
@@ -107,5 +107,5 @@ def references() -> None:
     expected = json.loads((folder / "expected.json").read_text())["mAP"]
     print(f"THUMOS'14: mAP is within {max(abs(ours[tiou] - expected[tiou]) for tiou in ours):.1g} of the evaluator's.")
     for name, layout in (("actionformer", None), ("gated-srm", skeleton("body25"))):
-        network = DETECTORS[name].build(Shape(32, 1024, layout), DETECTORS[name].settings_type.chosen({}))
+        network = DETECTORS[name].build(InputSpec(32, 1024, layout), DETECTORS[name].settings_type.chosen({}))
         print(f"{name}: {sum(parameter.numel() for parameter in network.parameters()):,} parameters.")

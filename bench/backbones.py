@@ -14,12 +14,12 @@ import torch
 from common import show
 from speed import WITHOUT_BF16
 
+from halfseen.extraction import dinov2
+from halfseen.extraction.backbones import DEFAULT, backbone
+from halfseen.extraction.dinov2 import on_processor
+from halfseen.extraction.weights import DINOV2_REVISION
 from halfseen.hardware import device_named, trial_picture
 from halfseen.nn.precision import has_bf16
-from halfseen.perceive import dinov2
-from halfseen.perceive.backbones import DEFAULT, backbone
-from halfseen.perceive.dinov2 import on_processor
-from halfseen.perceive.weights import DINOV2_REVISION
 
 OTHERS = ("microsoft/resnet-50", "google/vit-base-patch16-224")
 PICTURE = trial_picture(dinov2.SIZE_PX)

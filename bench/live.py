@@ -17,10 +17,10 @@ from accuracy import model_folder, trained
 from common import HALFSEEN, OUT, ROOT, STATION, show, test_films, timed
 
 import halfseen as hs
+from halfseen.extraction import camera
+from halfseen.extraction.clock import TIMELINE
 from halfseen.formats.video import probe
-from halfseen.live import feed
-from halfseen.live.watch import SETTLED_S, actions_in
-from halfseen.perceive.identity import TIMELINE
+from halfseen.inference.watch import SETTLED_S, actions_in
 
 sys.path.append(str(ROOT / "tests"))
 from reencoding import reencode
@@ -66,7 +66,7 @@ def _from_files(model: hs.Model, part: str) -> tuple[pd.DataFrame, pd.DataFrame]
     rows, shown = [], []
     for film in test_films():
         shown.clear()
-        counted = (shown.append(1) or picture for picture in feed.pictures(str(STATION / part / film.name)))
+        counted = (shown.append(1) or picture for picture in camera.pictures(str(STATION / part / film.name)))
         told = actions_in(model, counted)
         rows += [one | {"video": film.stem, "told_s": TIMELINE.to_seconds(len(shown))} for one in told]
     return model.predict([STATION / part / film.name for film in test_films()]), pd.DataFrame(rows)

@@ -11,7 +11,8 @@ import stock
 from common import show
 
 import halfseen as hs
-from halfseen.core.recording import Features, Recording
+from halfseen.core.recording import Recording
+from halfseen.core.streams import Features
 from halfseen.core.timeline import Timeline
 
 CHANNELS, CLASSES, RATE_HZ = 2048, 20, 7.5

@@ -9,10 +9,10 @@ from common import HALFSEEN, OUT, STATION, show, timed
 
 import halfseen as hs
 from halfseen.core.blocks import joined
-from halfseen.core.recording import Features, Poses
+from halfseen.core.streams import Features, Poses
+from halfseen.extraction.clock import TIMELINE
 from halfseen.formats.features import read_features, write_features
 from halfseen.formats.poses import read_poses, write_poses
-from halfseen.perceive.identity import TIMELINE
 
 HOURS = (0.8, 8)
 

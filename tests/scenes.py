@@ -6,8 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from halfseen.core.skeleton import skeleton
+from halfseen.core.streams import StreamSpec
 from halfseen.demo.worker import ACTIONS, perform
 from halfseen.formats.poses import write_poses
+from halfseen.nn.batch import Signal
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.steps import Steps
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 RATE_HZ, CHANNELS = 7.5, 16
@@ -50,3 +55,19 @@ def write_scene(folder):
     labels[~new].to_csv(folder / "train.csv", index=False)
     labels[new].to_csv(folder / "test.csv", index=False)
     return Scene(folder, labels[~new], labels[new])
+
+
+def spec_of(classes, channels=0, layout=None, coordinates=2, people=1):
+    """For a user's own features and poses."""
+    streams = {"features": StreamSpec("rgb", "embedding", (channels,), RATE_HZ)} if channels else {}
+    if layout:
+        shape = len(skeleton(layout).joints), coordinates
+        streams["pose"] = StreamSpec("pose", "pose", shape, RATE_HZ, skeleton=skeleton(layout))
+    return InputSpec(classes, streams, people)
+
+
+def steps_of(features, keypoints=None, confidence=None, pose_lead=np.nan):
+    streams = {"features": Signal(features, np.ones(len(features), bool))}
+    if keypoints is not None:
+        streams["pose"] = Signal(keypoints, confidence)
+    return Steps(streams, np.full(len(features), pose_lead, "f"))

@@ -11,7 +11,7 @@ from reencoding import reencode
 
 import halfseen as hs
 from halfseen.cluster import spread
-from halfseen.perceive import extractor
+from halfseen.extraction.job import Job
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_same_results(cluster, film, film_model, scene, tmp_
 
     monkeypatch.chdir(tmp_path)
     expected = results(None)
-    monkeypatch.delattr(extractor, "extract_film")  # in this process
+    monkeypatch.delattr(Job, "run")  # in this process
     monkeypatch.delattr("halfseen.nn.loop.Trainer._update")
     for there, here in zip(results(cluster.address), expected, strict=True):
         assert len(here)

@@ -8,16 +8,15 @@ if TYPE_CHECKING:
     from halfseen.core.errors import InputError as InputError
     from halfseen.core.errors import LeftOutWarning as LeftOutWarning
     from halfseen.demo.run import run_demo as run_demo
+    from halfseen.extraction.cache import tidy_cache as tidy_cache
+    from halfseen.extraction.export import extract as extract
     from halfseen.formats.convert import convert as convert
     from halfseen.formats.describe import info as info
-    from halfseen.learn.export import export as export
-    from halfseen.learn.loading import load as load
-    from halfseen.learn.model import Model as Model
-    from halfseen.learn.train import train as train
-    from halfseen.live.watch import watch as watch
+    from halfseen.inference.export import export as export
+    from halfseen.inference.loading import load as load
+    from halfseen.inference.model import Model as Model
+    from halfseen.inference.watch import watch as watch
     from halfseen.methods.depth_cca.cbccca import CBCCCA as CBCCCA
-    from halfseen.perceive.cache import tidy_cache as tidy_cache
-    from halfseen.perceive.export import extract as extract
     from halfseen.reports.build import report as report
     from halfseen.reports.plots import plot_timeline as plot_timeline
     from halfseen.reports.plots import plot_trust as plot_trust
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from halfseen.studies.fuse import fuse as fuse
     from halfseen.studies.papers import study as study
     from halfseen.studies.stress import stress as stress
+    from halfseen.training.train import train as train
 
 # Imported on first use, so that scoring a table or asking for help does not wait for PyTorch.
 _HOMES = {
@@ -35,14 +35,14 @@ _HOMES = {
     "HalfseenWarning": "core.errors",
     "InputError": "core.errors",
     "LeftOutWarning": "core.errors",
-    "Model": "learn.model",
+    "Model": "inference.model",
     "compare": "studies.compare",
     "convert": "formats.convert",
-    "export": "learn.export",
-    "extract": "perceive.export",
+    "export": "inference.export",
+    "extract": "extraction.export",
     "fuse": "studies.fuse",
     "info": "formats.describe",
-    "load": "learn.loading",
+    "load": "inference.loading",
     "plot_timeline": "reports.plots",
     "plot_trust": "reports.plots",
     "render": "reports.render",
@@ -52,9 +52,9 @@ _HOMES = {
     "score": "scoring.score",
     "stress": "studies.stress",
     "study": "studies.papers",
-    "tidy_cache": "perceive.cache",
-    "train": "learn.train",
-    "watch": "live.watch",
+    "tidy_cache": "extraction.cache",
+    "train": "training.train",
+    "watch": "inference.watch",
 }
 
 

@@ -1,5 +1,6 @@
 """Progress and remarks, on standard error."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -44,3 +45,22 @@ def tracked(title: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         for item in items:
             yield item
             advance(1)
+
+
+@contextmanager
+def following(done: Callable[[], float], advance: Callable[[float], None]) -> Iterator[None]:
+    """Meanwhile, `advance` a bar by however much `done` grows, for work in other processes."""
+    over = threading.Event()
+
+    def follow() -> None:
+        shown = 0.0
+        while not over.wait(0.2):
+            advance((now := done()) - shown)
+            shown = now
+
+    (thread := threading.Thread(target=follow)).start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

@@ -20,7 +20,7 @@ def test_the_demo_and_then_each_command_on_what_it_leaves(tmp_path):
     assert scores["event_f1"] > 0.85
 
     again = halfseen("predict", tmp_path / "model", tmp_path / "videos", "--only", tmp_path / "test.csv")
-    assert again.stdout == (tmp_path / "found.csv").read_text()
+    assert again.stdout == (tmp_path / "found.csv").read_text("utf-8-sig")
     assert json.loads(halfseen("info", tmp_path / "videos/new_1.mp4", "--json").stdout)["width"] == 480
     assert (
         halfseen("trust", tmp_path / "model", tmp_path / "videos/new_1.mp4", "-o", tmp_path / "t.svg").returncode == 0

@@ -143,7 +143,7 @@ def test_not_a_byte_is_lost(name, given, short_work, tmp_path):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_an_output_that_cannot_be_written_is_found_before_the_work(name, given, tmp_path, monkeypatch):
-    for work in ("halfseen.learn.model.Model.recordings", "torch.optim.AdamW", "uvicorn.Server.run"):
+    for work in ("halfseen.inference.model.Model.recordings", "torch.optim.AdamW", "uvicorn.Server.run"):
         monkeypatch.setattr(work, lambda *_, **__: pytest.fail("the work began"))
     (tmp_path / "file").touch()
     with pytest.raises(hs.InputError, match="file is a file, where a folder is needed"):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
 from halfseen.core.layouts import LAYOUTS
-from halfseen.core.recording import Poses
 from halfseen.core.region import Region
 from halfseen.core.segments import SpanIndex, merged, overlap, tiou
 from halfseen.core.skeleton import skeleton
+from halfseen.core.streams import Poses
 from halfseen.core.timeline import Timeline
 
 rates = st.sampled_from([1, 5, 7.5, 15, 23.976, 30])

@@ -36,7 +36,7 @@ def spans(path, *others, subset=None, **context):
 
 
 def write(rows, path):
-    path.write_text(boris.text(rows, {name: (Path(f"{name}.mp4"), 0, 0) for name in rows.video}, path))
+    path.write_text(boris.text(rows, {name: Path(f"{name}.mp4") for name in rows.video}, path))
     return json.loads(path.read_text())
 
 

@@ -23,7 +23,8 @@ def cells(rows):
 
 @pytest.mark.parametrize("suffix", writing.SUFFIXES)
 def test_background_comes_back_and_is_no_action(tmp_path, suffix):
-    rows = pd.DataFrame([("a", 1, 2, "lift"), ("a", 3, 9, "background"), ("b", 0, 4, "background")], columns=MAIN)
+    timed = [("a", 1, 2, "lift"), ("a", 3, 9, "background"), ("b", 0, 4, "background"), ("c", 1, 2, "lift")]
+    rows = pd.DataFrame([*timed, *((name, None, None, "background") for name in "cd")], columns=MAIN)
     hs.convert(rows, path := tmp_path / f"found{suffix}")
     assert cells(hs.convert(path)) == cells(rows)
     if suffix == ".boris":
@@ -96,6 +97,17 @@ def test_an_edit_goes_back_to_its_own_sheets(book):
     assert cells(read_labels(book).rows) == cells(edited)
 
 
-def test_new_rows_leave_several_sheets_of_labels_alone(book, tmp_path):
-    spreadsheet.write(ROW, tmp_path / "draft.xlsx", existing=book)
-    assert sheets_of(tmp_path / "draft.xlsx") == sheets_of(book) | {"halfseen": [tuple(MAIN), ("cam", 1, 2, "lift")]}
+def test_new_rows_leave_several_sheets_of_labels_alone(book):
+    before = sheets_of(book)
+    for overwrite in (True, False):
+        hs.convert(ROW, book, overwrite=overwrite)
+        assert sheets_of(book) == before | {"halfseen": [tuple(MAIN), ("cam", 1, 2, "lift")]}
+
+
+def test_a_boris_project_keeps_its_ethogram(tmp_path):
+    ethogram = {"0": {"code": "rest", "type": "State event", "key": "r"}}
+    (path := tmp_path / "study.boris").write_text(json.dumps({"behaviors_conf": ethogram, "observations": {}}))
+    for overwrite in (True, False):
+        hs.convert(ROW, path, overwrite=overwrite)
+        assert json.loads(path.read_text())["behaviors_conf"]["0"] == ethogram["0"]
+        assert cells(hs.convert(path)) == cells(ROW)

@@ -3,32 +3,31 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scenes import spec_of, steps_of
 from torch.nn import functional as F
 
-from halfseen.core.skeleton import skeleton
-from halfseen.learn.detection.steps import Steps, batch_of
 from halfseen.methods.actionformer import local_attention
 from halfseen.methods.detectors import DETECTORS
 from halfseen.methods.dyfadet import restricted_tanh
 from halfseen.methods.gated_srm import Refinement
 from halfseen.nn.batch import Actions
-from halfseen.nn.detector import Shape
+from halfseen.nn.steps import batch_of
 
 CPU = torch.device("cpu")
-SHAPE = Shape(classes=3, rgb_channels=12, skeleton=skeleton("coco17"), people=2)
+SHAPE = spec_of(3, 12, "coco17", people=2)
 
 
 def network(name, shape=SHAPE, **settings):
     torch.manual_seed(0)
     if name in ("actionformer", "dyfadet"):
-        shape = replace(shape, skeleton=None)
+        shape = replace(shape, streams=shape.of_modality("rgb"))
     return DETECTORS[name].build(shape, DETECTORS[name].settings_type.chosen(settings))
 
 
 def steps(count, seed=0):
     rng = np.random.default_rng(seed)
     rgb, keypoints, confidence = (rng.random(size, "f") for size in [(count, 12), (count, 2, 17, 2), (count, 2, 17)])
-    return Steps(rgb, np.ones(count, bool), 100 * keypoints, confidence, np.zeros(count))
+    return steps_of(rgb, 100 * keypoints, confidence)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +40,7 @@ def steps(count, seed=0):
 )
 def test_published_sizes(name, inputs, classes, parameters):
     with torch.device("meta"):
-        built = network(name, Shape(classes, inputs, skeleton("body25")))
+        built = network(name, spec_of(classes, inputs, "body25"))
     assert sum(parameter.numel() for parameter in built.parameters()) == parameters
 
 
@@ -92,6 +91,6 @@ def test_confidence_multiplies_attention():
 
 
 def test_the_gate_starts_nearly_shut_and_may_be_given_confidence():
-    batch = batch_of([[replace(steps(10), confidence=np.full((10, 2, 17), 0.5, "f"))]], CPU)
+    batch = batch_of([[steps(10).with_stream("pose", confidence=np.full((10, 2, 17), 0.5, "f"))]], CPU)
     assert network("gated-srm")(batch).gate.detach() == pytest.approx(0.1192, abs=1e-4)
     assert network("gated-srm", gate_sees_confidence=True)(batch).gate.detach() == pytest.approx(0.0596, abs=1e-4)

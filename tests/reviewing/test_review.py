@@ -8,9 +8,10 @@ import pytest
 from browsing import place_of, reviewing
 
 import halfseen as hs
+from halfseen.formats.annotations import annotations_of
 from halfseen.formats.labels import Context, read_labels
-from halfseen.learn.detection.stretches import labelled_stretches
 from halfseen.reviewing.label_file import LabelFile, Row
+from halfseen.training.splits import parts_of
 
 HTML = "<img src=x onerror=window.ran=1>"
 SECOND, FRAME = "Shift+ArrowRight", "ArrowRight"
@@ -45,7 +46,7 @@ def test_labelling_by_keys_alone_survives_a_kill(page, film, tmp_path):
         [2.2, 2.4, "=fit"],
         [4, 5.2, "=fit"],
     ]
-    (stretch,) = labelled_stretches(labels, {"worker": 600}, whole=False)
+    (stretch,) = parts_of(annotations_of(labels, {"worker": 600}))
     assert (stretch.start_s, stretch.end_s) == (0, 5.2)
 
 
@@ -70,7 +71,7 @@ def test_training_suggests_and_accepting_teaches_only_what_was_seen(page, film, 
         press(page)
     labels = read_labels(path)
     assert labels.rows.coder[labels.rows.video == "old"].tolist() == ["B"] * len(film[2])
-    (stretch,) = labelled_stretches(labels.of(["new"]), {"new": 600}, whole=False)
+    (stretch,) = parts_of(annotations_of(labels.of(["new"]), {"new": 600}))
     assert (stretch.start_s, stretch.end_s) == (first["start"], first["end"])
     assert stretch.actions.end.tolist() == pytest.approx([first["end"] - 0.3], abs=0.05)
     assert hs.info(tmp_path / "labels-model")["task"] == "detection"

@@ -8,13 +8,15 @@ from scenes import table
 import halfseen as hs
 from halfseen.core.recording import Recording
 from halfseen.studies import trial
-from halfseen.studies.damage import KINDS
+from halfseen.studies.corruptions import KINDS
 
 
 @pytest.mark.parametrize(("kind", "fixed"), [("box-and-dropout", False), ("random-joints", True), ("limbs", True)])
 def test_joints_are_hidden_at_the_level(film, kind, fixed):
     poses = replace(film[1], confidence=np.ones_like(film[1].confidence))
-    hidden = KINDS[kind].damage(Recording("a", 1, poses=poses), 0.4, np.random.default_rng(0)).poses.confidence == 0
+    hidden = (
+        KINDS[kind].damage(Recording.of("a", 1, {"pose": poses}), 0.4, np.random.default_rng(0)).poses.confidence == 0
+    )
     assert hidden.mean() == pytest.approx(0.4, abs=0.03)
     assert (hidden == hidden[0]).all() == fixed
 

@@ -18,13 +18,25 @@ def extract(
     videos: Annotated[list[Path], Argument(help="Videos, or folders of them.")],
     output: Annotated[Path | None, Option("--output", "-o", help="Also write poses/ and features/ here.")] = None,
     region: o.Region = None,
+    zone: o.Zone = None,
+    backbone: o.Backbone = None,
     fps: o.Fps = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Make poses and features (7.5 steps a second), and keep them in the cache."""
-    seen = hs.extract(videos, output, region=region, fps=fps, device=device, ray=ray, overwrite=overwrite)
+    seen = hs.extract(
+        videos,
+        output,
+        region=region,
+        zone=zone,
+        backbone=backbone,
+        fps=fps,
+        device=device,
+        ray=ray,
+        overwrite=overwrite,
+    )
     print(seen.to_string(index=False))
 
 

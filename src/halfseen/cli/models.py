@@ -37,6 +37,7 @@ def train(
     group: o.Group = None,
     subset: o.Subset = None,
     settings: o.Settings = None,
+    backbone: o.Backbone = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Start from its weights; see --set freeze=true.")] = None,
     device: o.Device = "auto",
     overwrite: Overwrite = False,
@@ -47,7 +48,7 @@ def train(
 
     target = model_output(output, "train", overwrite, [labels, model_files(init), recording_files(inputs)])
     choices = {"method": method, "streams": streams, "epochs": epochs, "seed": seed, "holdout": holdout, "group": group}
-    inputs |= {**choices, "subset": subset, "init": init, "device": device}
+    inputs |= {**choices, "subset": subset, "backbone": backbone, "init": init, "device": device}
     hs.train(labels, settings=o.parse_settings(settings), **inputs).save(target)
     print(f"Saved {output}")
 
@@ -59,6 +60,7 @@ def predict(
     output: o.OutputTable = None,
     only: Annotated[Path | None, Option(metavar="TABLE", help="Keep to the recordings that this names.")] = None,
     every: Annotated[bool, Option("--all", help="Give every ranked candidate or class.")] = False,
+    threshold: o.Threshold = None,
     render: Annotated[
         Path | None, Option(metavar="PATH", help="Also draw on the footage: an .mp4, or a folder.")
     ] = None,
@@ -68,14 +70,14 @@ def predict(
     **inputs: Any,
 ) -> None:
     """Find actions in new recordings, or name clips."""
+    from halfseen.extraction.inputs import Inputs
     from halfseen.formats.labels import read_names
     from halfseen.formats.labels.writing import label_output
     from halfseen.formats.model_card import model_files
-    from halfseen.perceive.inputs import Inputs
 
     trained = hs.load(model, device=device)
     given = trained.inputs(Inputs(**inputs))
-    inputs["region"] = given.region
+    inputs |= {"region": None, "zone": given.zones}
     read = [only, model_files(model), *recording_files(inputs)]
     names = read_names(only, given.context).videos if only else [*given.recordings]
     is_clips = trained.card.task == "clips"
@@ -84,10 +86,10 @@ def predict(
         from halfseen.reports.render import render_output
 
         render_output(render, sorted(given.video_paths().keys() & names), overwrite, read)
-    found = trained.predict(only=only, all=every, ray=ray, **inputs)
-    put_out(found, target, inputs["videos"], {"region": given.region} if given.region else None)
+    found = trained.predict(only=only, all=every, threshold=threshold, ray=ray, **inputs)
+    put_out(found, target, inputs["videos"], found.attrs)
     if render:
-        rows = trained.accepted_rows(found) if every else found
+        rows = trained.with_threshold(threshold).accepted_rows(found) if every else found
         drawn = hs.render(rows, output=render, overwrite=overwrite, **inputs)
         print(f"Drew {len(drawn)} video(s) in {render}", file=sys.stderr)
 
@@ -130,7 +132,7 @@ def trust(
 ) -> None:
     """Draw pose confidence, the gate and attention over one recording."""
     from halfseen.formats.outputs import Output
-    from halfseen.learn.detection.model import DetectionModel
+    from halfseen.inference.detection import DetectionModel
     from halfseen.reports.plots import check_picture_format, save_figure
 
     check_picture_format(output)
@@ -148,10 +150,14 @@ def watch(
     model: o.ModelFolder,
     source: Annotated[str, Argument(help="A camera's number, an RTSP or HTTP address, or a file.")],
     region: o.Region = None,
+    zone: o.Zone = None,
+    threshold: o.Threshold = None,
+    certificate: Annotated[Path | None, Option(metavar="FILE", help="The camera's own certificate, as PEM.")] = None,
     device: o.Device = "auto",
 ) -> None:
     """Print a line of JSON for each action, soon after it ends."""
-    for action in hs.watch(hs.load(model, device=device), source, region=region):
+    trained = hs.load(model, device=device)
+    for action in hs.watch(trained, source, region=region, zone=zone, threshold=threshold, certificate=certificate):
         print(json.dumps(action), flush=True)
 
 

@@ -21,6 +21,11 @@ Videos = Annotated[list[Path] | None, Argument(help="Videos, or folders of them.
 Region = Annotated[
     str | None, Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="Keep to this part of the picture, in pixels.")
 ]
+Zone = Annotated[
+    list[str] | None, Option(metavar="NAME=L,T,W,H", help="Whoever works in this region is NAME. May be repeated.")
+]
+Backbone = Annotated[str | None, Option(metavar="NAME", help="Another image model: on Hugging Face, or a folder.")]
+Threshold = Annotated[float | None, Option(help="The least score of an action, in place of the model's own.")]
 Fps = Annotated[float | None, Option(help="The frame rate of poses, labels or frame folders that do not state it.")]
 LabelsFps = Annotated[float | None, Option(help="The rate at which labels count frames, in place of --fps.")]
 PoseFps = Annotated[float | None, Option(help="The frame rate of poses that do not state it, in place of --fps.")]
@@ -56,6 +61,7 @@ INPUTS = {
     "classes": Classes,
     "layout": Layout,
     "region": Region,
+    "zone": Zone,
 }
 
 

@@ -16,8 +16,8 @@ Overwrite = Annotated[
 
 def recording_files(inputs: Mapping[str, Any]) -> Iterable[Path]:
     """The files that a command's `inputs` name."""
+    from halfseen.extraction.inputs import Inputs
     from halfseen.formats.outputs import files_of
-    from halfseen.perceive.inputs import Inputs
 
     return files_of(Inputs(**inputs))
 

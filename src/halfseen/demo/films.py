@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from halfseen.core.recording import Poses
+from halfseen.core.streams import Poses
 from halfseen.demo.worker import SKELETON, TIMELINE, perform
 from halfseen.formats.video import write_video
 

@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from halfseen.demo.films import draw_film
+from halfseen.extraction.export import extract
 from halfseen.formats import spreadsheet
-from halfseen.formats.finding import Place
+from halfseen.formats.discovery import Place
 from halfseen.formats.outputs import Output
 from halfseen.formats.poses import write_poses
-from halfseen.learn.train import train
-from halfseen.perceive.export import extract
 from halfseen.progress import progress, say
 from halfseen.reports.build import report
 from halfseen.reports.plots import plot_timeline, save_figure
 from halfseen.scoring.score import score
+from halfseen.training.train import train
 
 FILMS = [*(f"shift_{number}" for number in range(1, 5)), "new_1", "new_2"]
 EPOCHS = 300  # fewer than the default, to keep the wait short

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfseen.core.recording import Poses
 from halfseen.core.skeleton import skeleton
+from halfseen.core.streams import Poses
 from halfseen.core.timeline import Timeline
 
 TIMELINE = Timeline(15)

@@ -9,11 +9,11 @@ import numpy as np
 
 from halfseen.core.blocks import blocks, joined
 from halfseen.core.errors import DamagedError, InputError, warn
-from halfseen.core.recording import Features, Poses
+from halfseen.core.streams import Features, Poses
 from halfseen.core.timeline import Timeline
-from halfseen.formats import finding
+from halfseen.formats import discovery
+from halfseen.formats.discovery import Found, Places
 from halfseen.formats.features import count_steps, read_features
-from halfseen.formats.finding import Found, Places
 from halfseen.formats.labels import Context
 from halfseen.formats.labels.cells import ClassNames
 from halfseen.formats.poses import WANTED, read_raw
@@ -44,9 +44,9 @@ class Catalogue:
             raise InputError(f"--pose-fps is {self.pose_fps}; give the frames a second, from 0.001 to 10000")
 
     @cached_property
-    def recordings(self) -> dict[str, dict[str, list[finding.Located]]]:
+    def recordings(self) -> dict[str, dict[str, list[discovery.Located]]]:
         places = {"video": self.videos, "pose": self.pose, "features": self.features, "depth": self.depth}
-        return finding.by_recording(places)
+        return discovery.by_recording(places)
 
     @cached_property
     def context(self) -> Context:

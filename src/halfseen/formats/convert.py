@@ -8,7 +8,7 @@ from halfseen.core.errors import InputError
 from halfseen.formats import poses
 from halfseen.formats.catalogue import Catalogue
 from halfseen.formats.describe import kind_of
-from halfseen.formats.finding import Place, Places
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import ClassNames, TableSource, read_labels, writing
 from halfseen.formats.outputs import Output, expanded, files_of, notes_on
 from halfseen.formats.poses import ntu

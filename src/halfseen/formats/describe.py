@@ -9,9 +9,9 @@ from halfseen.core.names import VIDEO_SUFFIXES
 from halfseen.core.timeline import Timeline
 from halfseen.formats import arrays, features, poses
 from halfseen.formats.depth import read_depth
-from halfseen.formats.finding import Place
+from halfseen.formats.discovery import Place
 from halfseen.formats.labels import ClassNames, Context, codings, files, read_labels
-from halfseen.formats.model_card import CARD, read_card
+from halfseen.formats.model_card import CARD, read_card, stored_fields
 from halfseen.formats.reading import numbered_pictures
 from halfseen.formats.video import probe
 
@@ -33,7 +33,7 @@ def info(
     path = Path(path).expanduser()
     match kind := kind_of(path):
         case "model":
-            facts = read_card(path if path.is_dir() else path.parent).model_dump(mode="json")
+            facts = _model(path if path.is_dir() else path.parent)
         case "video":
             video = probe(path, fps)
             facts = {"duration_s": round(video.duration_s, 3), "fps": round(video.fps, 3), "frames": video.frames}
@@ -67,6 +67,14 @@ def kind_of(path: Path) -> str:
     if poses.is_pose_file(path) or suffix in (".pkl", ".pickle"):
         return "poses"
     return "labels" if path.is_dir() or files.suffix_of(path) or suffix in (".xls", ".ods") else "video"
+
+
+def _model(folder: Path) -> dict[str, Any]:
+    card = read_card(folder)
+    makers = {name: spec.skeleton.name if spec.skeleton else spec.made_by for name, spec in card.inputs.items()}
+    inputs = {name: f"({makers[name] or spec.kind}, {spec.channels} channels)" for name, spec in card.inputs.items()}
+    stored = {"format_version": stored_fields(folder)["format_version"]}
+    return card.model_dump(mode="json") | stored | {"inputs": inputs, "streams": card.streams}
 
 
 def _labels(path: Path, context: Context) -> dict[str, Any]:

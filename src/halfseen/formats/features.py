@@ -8,7 +8,7 @@ from halfseen.core import limits
 from halfseen.core.atomic import written_whole
 from halfseen.core.blocks import blocks, by_blocks, release
 from halfseen.core.errors import DamagedError, InputError
-from halfseen.core.recording import Features
+from halfseen.core.streams import Features
 from halfseen.core.timeline import Timeline
 from halfseen.formats import arrays
 

@@ -5,19 +5,25 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, field_validator
 
 from halfseen.core import limits
 from halfseen.core.errors import InputError
-from halfseen.core.skeleton import Skeleton, skeleton, skeleton_of
+from halfseen.core.recording import POSE
+from halfseen.core.region import Zone
+from halfseen.core.skeleton import Skeleton
+from halfseen.core.streams import StreamSpec
+from halfseen.formats import migration
 from halfseen.formats.outputs import Output, expanded
 from halfseen.formats.reading import read_json, reading
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD = "model.json"
 WEIGHTS = r"^weights-[0-9a-f]{16}\.safetensors$"  # named for their content, which also shows any damage
+MOST_STREAMS = 64
+StreamName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 WANTED = "a model; restore it or train again"
 
 
@@ -26,15 +32,10 @@ class Card(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     task: str
     method: str
     classes: list[str] = Field(min_length=1, max_length=limits.CLASSES.most)
-    streams: list[Literal["rgb", "pose", "depth"]] = Field(min_length=1)
-    rgb_channels: int = Field(0, ge=0, le=limits.CHANNELS.most)
-    extractor: str | None = None  # None for the user's own features
-    features_rate_hz: float | None = Field(None, gt=0)
-    layout: str | None = None
-    joints: list[str] | None = Field(None, min_length=1, max_length=limits.JOINTS.most)  # if the layout is custom
-    coordinates: Literal[2, 3] = 2
+    inputs: dict[StreamName, StreamSpec] = Field(min_length=1, max_length=MOST_STREAMS)
+    backbone: str | None = None  # the image model, if it is not the default
     people: int = Field(1, ge=1, le=limits.PEOPLE.most)
-    region: tuple[float, float, float, float] | None = None
+    zones: tuple[Zone, ...] = Field((), max_length=limits.PEOPLE.most)
     settings: dict[str, bool | int | float | str | None]
     seed: int
     parameters: int = 0
@@ -49,9 +50,28 @@ class Card(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
             raise ValueError(f"the class {repeated[0]!r} is listed twice")
         return classes
 
+    @field_validator("inputs")
+    @classmethod
+    def _sound(cls, inputs: dict[str, StreamSpec]) -> dict[str, StreamSpec]:
+        for name, spec in inputs.items():
+            joints = spec.skeleton and (len(spec.skeleton.joints),)
+            is_pose = spec.kind == "pose"
+            if not (spec.shape and min(spec.shape) > 0 and spec.channels <= limits.CHANNELS.most and spec.rate_hz > 0):
+                raise ValueError(f"{name} cannot have the shape {spec.shape} and the rate {spec.rate_hz}")
+            if (joints or is_pose or name == POSE) and not (
+                is_pose and joints and spec.shape in ((*joints, 2), (*joints, 3))
+            ):
+                raise ValueError(f"{name} needs a skeleton that fits its shape, {spec.shape}")
+        return inputs
+
+    @property
+    def streams(self) -> list[str]:
+        """The modalities, as `--streams` names them."""
+        return list(dict.fromkeys(spec.modality for spec in self.inputs.values()))
+
     @property
     def skeleton(self) -> Skeleton | None:
-        return skeleton_of(self.joints) if self.joints else skeleton(self.layout) if self.layout else None
+        return self.inputs[POSE].skeleton if POSE in self.inputs else None
 
 
 class ClipCard(Card, frozen=True):
@@ -64,6 +84,9 @@ class DetectionCard(Card, frozen=True):
     longest_s: float = Field(gt=0, le=1e6)
     overlapping: list[tuple[str, str]] = []  # pairs of classes that were labelled at the same time
     points: dict[str, Annotated[float, Field(gt=0)]] = {}  # classes of point events, and the length learned for each
+    per_person: bool = True  # whether people in company are searched one by one, or the scene as a whole
+    together: list[str] = []  # classes that two people do together
+    credits: bool = False  # whether the scene's actions go to the pose that earns them, as in format 1
     calibration: tuple[float, float] = (1.0, 0.0)
     threshold: float = Field(ge=0, le=1)
     updates: int = 0
@@ -75,13 +98,21 @@ _AnyCard: TypeAdapter[ClipCard | DetectionCard] = TypeAdapter(
 
 
 def read_card(folder: Path) -> ClipCard | DetectionCard:
+    """The card of the model in `folder`, in today's format."""
+    fields = stored_fields(folder)
+    with reading(folder / CARD, WANTED):
+        return _AnyCard.validate_python(migration.card_fields(fields) if fields["format_version"] == 1 else fields)
+
+
+def stored_fields(folder: Path) -> dict[str, Any]:
+    """The card as it is written."""
     if not (folder / CARD).is_file():
         raise InputError(f"{folder}: there is no {CARD} here; give the folder that `halfseen train -o` made")
     with reading(folder / CARD, WANTED):
-        fields = read_json(_inside(folder, CARD), limits.CARD_BYTES)
+        fields: dict[str, Any] = read_json(_inside(folder, CARD), limits.CARD_BYTES)
         if (version := fields["format_version"]) > FORMAT_VERSION:
             raise InputError(f"its format, {version}, is newer than this halfseen's; upgrade halfseen")
-        return _AnyCard.validate_python(fields)
+        return fields
 
 
 def read_weights(folder: Path, card: Card) -> bytes:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from halfseen.nn.batch import Batch
-from halfseen.nn.detector import Shape
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import ConvTower, DepthwiseConv, ScaledDropPath, halved, mlp
 from halfseen.nn.precision import as_factor
 from halfseen.nn.pyramid import BLOCK_STRIDES, WIDTH, Backbone, PyramidDetector
@@ -17,13 +17,13 @@ CHUNK = 32  # queries that share one small attention problem
 class ActionFormer(PyramidDetector):
     window_steps = 11520  # it only looks nearby, so a longer window changes nothing and repeats less
 
-    def __init__(self, shape: Shape, inputs: int | None = None) -> None:
-        super().__init__(shape, _Tower(WIDTH, WIDTH), _Tower(WIDTH, WIDTH))
-        embedding = ConvTower(inputs or shape.rgb_channels or shape.pose_channels, WIDTH)
+    def __init__(self, spec: InputSpec, inputs: int | None = None) -> None:
+        super().__init__(spec, _Tower(WIDTH, WIDTH), _Tower(WIDTH, WIDTH))
+        embedding = ConvTower(inputs or spec.rgb_channels or spec.pose_channels, WIDTH)
         self.backbone = Backbone(embedding, [_Block(stride) for stride in BLOCK_STRIDES])
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
-        x = self.rgb(batch) if self.shape.rgb_channels else self.one_person(batch)[0]
+        x = self.rgb(batch) if self.spec.rgb_channels else self.one_person(batch)[0]
         return self.backbone(x, batch.mask), None
 
 

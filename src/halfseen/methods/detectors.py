@@ -1,32 +1,26 @@
 """The table of detectors. A new one is a module beside this file and a line here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import Field
 
 from halfseen.core.errors import InputError
+from halfseen.core.streams import StreamSpec
 from halfseen.methods.actionformer import ActionFormer
 from halfseen.methods.dyfadet import DyFADet, DyFADetPlus
 from halfseen.methods.gated_srm import GatedSRM
-from halfseen.methods.halfseen import Halfseen
-from halfseen.methods.settings import Settings
-from halfseen.nn.detector import Detector, Shape
+from halfseen.methods.halfseen import Halfseen, recipe
+from halfseen.methods.method import Method
+from halfseen.methods.published import Schedule, features_rate_hz
+from halfseen.methods.settings import DetectorSettings
+from halfseen.nn.detector import Dataset, Detector, Fitted
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.loop import TrainContext
 
-RGB, POSE, BOTH = ("rgb",), ("pose",), ("rgb", "pose")
-
-
-class DetectorSettings(Settings):
-    learning_rate: float = Field(gt=0)
-    weight_decay: float = Field(ge=0)
-    freeze: bool = False  # leave the weights that --init supplies as they are
-
-
-class HalfseenSettings(DetectorSettings):
-    learning_rate: float = Field(2e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
-    occluded_copies: int = Field(3, ge=0, le=20)  # of each training video, at most
+EITHER = (("rgb",), ("pose",))
+BOTH = (("rgb", "pose"),)
 
 
 class PaperSettings(DetectorSettings):
@@ -42,41 +36,43 @@ class DyFADetSettings(PaperSettings):
     weight_decay: float = Field(0.025, ge=0)
 
 
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    warm_up_epochs: int
+@dataclass(frozen=True, kw_only=True)
+class DetectionMethod(Method[Detector]):
+    settings_type: type[DetectorSettings] = field(kw_only=False)
+    fit: Callable[[Any, Any, Dataset, TrainContext], Fitted]  # the recipe, from a network and its settings
+    rate_hz: Callable[[Mapping[str, StreamSpec]], float | None] = lambda specs: None  # None leaves it to the labels
 
 
-@dataclass(frozen=True)
-class Method:
-    build: Callable[[Shape, Any], Detector]
-    streams: tuple[tuple[str, ...], ...]  # the combinations it can take, best first
-    settings_type: type[DetectorSettings]
-    published: Schedule | None = None  # None for the default method, which has its own recipe
+def _paper(
+    build: Callable[[InputSpec, Any], Detector],
+    settings: type[DetectorSettings],
+    modalities: tuple[tuple[str, ...], ...],
+    schedule: Schedule,
+) -> DetectionMethod:
+    return DetectionMethod(build, settings, modalities, fit=schedule.fit, rate_hz=features_rate_hz)
 
 
-def _srm(refined: bool, gated: bool) -> Method:
-    def build(shape: Shape, settings: GateSettings) -> Detector:
-        return GatedSRM(shape, refined, gated, gated and settings.gate_sees_confidence)
+def _srm(refined: bool, gated: bool) -> DetectionMethod:
+    def build(spec: InputSpec, settings: GateSettings) -> Detector:
+        return GatedSRM(spec, refined, gated, gated and settings.gate_sees_confidence)
 
-    return Method(build, (BOTH,), GateSettings if gated else PaperSettings, Schedule(55, 5))
+    return _paper(build, GateSettings if gated else PaperSettings, BOTH, Schedule(55, 5))
 
 
 DETECTORS = {
-    "halfseen": Method(lambda shape, _: Halfseen(shape), (BOTH, RGB, POSE), HalfseenSettings),
-    "actionformer": Method(lambda shape, _: ActionFormer(shape), (RGB, POSE), PaperSettings, Schedule(55, 5)),
+    "halfseen": DetectionMethod(lambda spec, _: Halfseen(spec), recipe.HalfseenSettings, fit=recipe.fit),
+    "actionformer": _paper(lambda spec, _: ActionFormer(spec), PaperSettings, EITHER, Schedule(55, 5)),
     "cnn-concat": _srm(refined=False, gated=False),
     "srm-concat": _srm(refined=True, gated=False),
     "cnn-gate": _srm(refined=False, gated=True),
     "gated-srm": _srm(refined=True, gated=True),
-    "dyfadet": Method(lambda shape, _: DyFADet(shape), (RGB, POSE), DyFADetSettings, Schedule(200, 20)),
-    "dyfadet-concat": Method(lambda shape, _: DyFADet(shape), (BOTH,), DyFADetSettings, Schedule(200, 20)),
-    "dyfadet-plus": Method(lambda shape, _: DyFADetPlus(shape), (BOTH,), DyFADetSettings, Schedule(200, 20)),
+    "dyfadet": _paper(lambda spec, _: DyFADet(spec), DyFADetSettings, EITHER, Schedule(200, 20)),
+    "dyfadet-concat": _paper(lambda spec, _: DyFADet(spec), DyFADetSettings, BOTH, Schedule(200, 20)),
+    "dyfadet-plus": _paper(lambda spec, _: DyFADetPlus(spec), DyFADetSettings, BOTH, Schedule(200, 20)),
 }
 
 
-def detector_named(name: str) -> Method:
+def detector_named(name: str) -> DetectionMethod:
     if name not in DETECTORS:
         raise InputError(f"there is no method {name!r} for timed actions; choose from {', '.join(DETECTORS)}")
     return DETECTORS[name]

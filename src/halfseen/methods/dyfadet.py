@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from halfseen.nn.batch import Batch
-from halfseen.nn.detector import Shape
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import Conv, ConvTower, DepthwiseConv, ScaledDropPath, doubled, halved, mlp, taps, time_mean
 from halfseen.nn.pyramid import BLOCK_STRIDES, LEVELS, WIDTH, Backbone, PyramidDetector, level_masks
 
@@ -19,22 +19,24 @@ RESIDUAL_SCALE, RESIDUAL_DROPOUT, GATE_BIAS = 0.5, 0.05, -2.0
 class DyFADet(PyramidDetector):
     """Takes one stream, or both concatenated."""
 
-    def __init__(self, shape: Shape, inputs: int | None = None) -> None:
-        super().__init__(shape, DyHead(), DyHead())
+    def __init__(self, spec: InputSpec, inputs: int | None = None) -> None:
+        super().__init__(spec, DyHead(), DyHead())
         # DyHead's outputs start much alike at every step, so from a bias of 0 the offsets' ReLU can be dead everywhere.
         nn.init.constant_(self.offset_head.bias, 2.0)
-        embedding = ConvTower(inputs or shape.rgb_channels + shape.pose_channels, WIDTH)
+        embedding = ConvTower(inputs or spec.rgb_channels + spec.pose_channels, WIDTH)
         self.backbone = Backbone(embedding, [DynE(stride) for stride in BLOCK_STRIDES])
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
-        x = torch.cat([self.rgb(batch), self.one_person(batch)[0]], -1) if self.shape.skeleton else self.rgb(batch)
-        return self.backbone(x, batch.mask), None
+        parts = [self.rgb(batch)] if self.spec.rgb_channels else []
+        if self.spec.skeleton:
+            parts.append(self.one_person(batch)[0])
+        return self.backbone(torch.cat(parts, -1), batch.mask), None
 
 
 class DyFADetPlus(DyFADet):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape, shape.rgb_channels)
-        self.skeleton = Backbone(ConvTower(shape.pose_channels, WIDTH), [ConvBlock(s) for s in BLOCK_STRIDES])
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__(spec, spec.rgb_channels)
+        self.skeleton = Backbone(ConvTower(spec.pose_channels, WIDTH), [ConvBlock(s) for s in BLOCK_STRIDES])
         self.fusions = nn.ModuleList(GatedResidual() for _ in range(LEVELS))
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:

@@ -6,7 +6,8 @@ from torch.nn import functional as F
 
 from halfseen.methods.actionformer import ActionFormer
 from halfseen.nn.batch import Batch
-from halfseen.nn.detector import Detector, Shape
+from halfseen.nn.detector import Detector
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import Conv, MaskedBatchNorm
 from halfseen.nn.pyramid import WIDTH
 
@@ -16,13 +17,13 @@ HEADS, DROPOUT, EPSILON, GATE_BIAS = 8, 0.1, 1e-6, -2.0
 class GatedSRM(ActionFormer):
     """Without `refined` the skeleton is only convolved; without `gated` it is concatenated to the RGB features."""
 
-    def __init__(self, shape: Shape, refined: bool, gated: bool, gate_sees_confidence: bool = False) -> None:
-        super().__init__(shape, shape.rgb_channels + (0 if gated else WIDTH))
-        self.skeleton_conv, self.skeleton_norm = Conv(shape.pose_channels, WIDTH), MaskedBatchNorm(WIDTH)
+    def __init__(self, spec: InputSpec, refined: bool, gated: bool, gate_sees_confidence: bool = False) -> None:
+        super().__init__(spec, spec.rgb_channels + (0 if gated else WIDTH))
+        self.skeleton_conv, self.skeleton_norm = Conv(spec.pose_channels, WIDTH), MaskedBatchNorm(WIDTH)
         self.refinement = Refinement() if refined else None
         if refined:  # it attends to all of a window, so that stays as long as in training
             self.window_steps = Detector.window_steps
-        self.gate = Gate(shape.rgb_channels, gate_sees_confidence) if gated else None
+        self.gate = Gate(spec.rgb_channels, gate_sees_confidence) if gated else None
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
         skeleton, confidence = self._embedded(batch)

@@ -1,9 +1,13 @@
 """What goes into a detector, and what comes out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from torch import Tensor
+
+Array = TypeVar("Array", np.ndarray, Tensor)
 
 
 @dataclass(frozen=True)
@@ -20,16 +24,18 @@ class Candidates(Actions):
         return Candidates(self.spans[rows], self.classes[rows], self.scores[rows])
 
 
+class Signal(NamedTuple, Generic[Array]):
+    """One stream. In a batch, each part has one more axis in front."""
+
+    values: Array  # steps x channels, or for poses, steps x people x joints x coordinates
+    confidence: Array  # steps, or for poses, steps x people x joints; 0 is not seen
+
+
 @dataclass(frozen=True)
 class Batch:
-    """A stream that the model does not use has no channels, or no people."""
-
     mask: Tensor  # batch x steps; false in padding
-    rgb: Tensor  # batch x steps x channels
-    rgb_seen: Tensor  # batch x steps
-    keypoints: Tensor  # batch x steps x people x joints x coordinates
-    confidence: Tensor  # batch x steps x people x joints
-    pose_lead: Tensor  # batch x steps: how much clearer the poses are than the people in the pixels; 0 if unknown
+    streams: Mapping[str, Signal[Tensor]]
+    pose_lead: Tensor  # batch x steps: how much clearer the poses are than the people in the pixels; NaN if unknown
 
 
 @dataclass(frozen=True)

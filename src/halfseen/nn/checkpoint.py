@@ -50,7 +50,8 @@ class Checkpoint:
 
     def discard(self) -> None:
         if self._path:
-            self._path.unlink(missing_ok=True)
+            with suppress(OSError):  # there may be none, or the cache may be read-only
+                self._path.unlink()
 
 
 def joined(states: Mapping[str, Mapping[str, Tensor]]) -> dict[str, Tensor]:

@@ -1,16 +1,17 @@
 """What every clip classifier takes, and what it offers to training and prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from halfseen.core.recording import DepthDescriptors, Poses, Recording
-from halfseen.nn.detector import Shape
-from halfseen.nn.loop import Course
+from halfseen.core.errors import InputError
+from halfseen.core.recording import POSE, Recording
+from halfseen.core.streams import Poses
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.loop import TrainContext
 
 MOST_PEOPLE = 2
 CLIPS_AT_ONCE = 64
@@ -18,36 +19,35 @@ CLIPS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Clip:
-    """A stream in which nothing is seen is None."""
+    """The streams in which anything is seen, and only the steps in which it is."""
 
-    rgb: np.ndarray | None = None  # steps x channels
-    poses: Poses | None = None  # of the best-seen people, in the frames that have somebody
-    depth: DepthDescriptors | None = None
+    streams: Mapping[str, np.ndarray | Poses]  # steps x channels, or the poses of the best-seen people
 
     @classmethod
     def of(cls, recording: Recording) -> "Clip":
-        features, poses = recording.features, recording.poses
-        rgb = None if not features else features.values if features.seen is None else features.values[features.seen]
-        return cls(
-            np.array(rgb) if rgb is not None and rgb.any() else None,
-            poses.trimmed(MOST_PEOPLE) if poses and poses.confidence.any() else None,
-            recording.depth,
-        )
+        track, *others = recording.tracks(per_person=False)
+        if others:
+            raise InputError("a clip has one class, so it can have only one zone; give one --zone or --region")
+        streams: dict[str, np.ndarray | Poses] = {}
+        for name, stream in track.streams.items():
+            if isinstance(stream, Poses):
+                if stream.confidence.any():
+                    streams[name] = stream.trimmed(MOST_PEOPLE)
+                continue
+            values = stream.flat if stream.confidence is None else stream.flat[stream.confidence > 0]
+            if values.any():
+                streams[name] = np.array(values)
+        return cls(streams)
 
     @property
-    def features(self) -> np.ndarray:
-        assert self.rgb is not None
-        return self.rgb
+    def poses(self) -> Poses | None:
+        poses = self.streams.get(POSE)
+        return poses if isinstance(poses, Poses) else None
 
-    @property
-    def descriptors(self) -> DepthDescriptors:
-        assert self.depth
-        return self.depth
-
-    @property
-    def streams(self) -> set[str]:
-        parts = {"rgb": self.rgb, "pose": self.poses, "depth": self.depth}
-        return {stream for stream, part in parts.items() if part is not None}
+    def values(self, name: str) -> np.ndarray:
+        values = self.streams[name]
+        assert isinstance(values, np.ndarray)
+        return values
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,9 @@ class Labelled:
     def having(self, stream: str) -> "Labelled":
         return self[np.array([stream in clip.streams for clip in self.clips], bool)]
 
-    def batches(self, size: int, rng: np.random.Generator) -> Iterator["Labelled"]:
-        rows = chain.from_iterable(rng.permutation(len(self)) for _ in count())
-        while True:
-            yield self[np.array([*islice(rows, size)])]
+    def batches(self, size: int, context: TrainContext) -> Iterator["Labelled"]:
+        order = context.shuffled(len(self))
+        return iter(lambda: self[np.array(order.take(size))], None)
 
 
 class Classifier(nn.Module):
@@ -78,9 +77,9 @@ class Classifier(nn.Module):
 
     anchor: Tensor
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, spec: InputSpec) -> None:
         super().__init__()
-        self.shape = shape
+        self.spec = spec
         self.register_buffer("anchor", torch.zeros(0), persistent=False)
 
     @property
@@ -90,26 +89,30 @@ class Classifier(nn.Module):
     def tensor(self, values: np.ndarray | Sequence[np.ndarray]) -> Tensor:
         return torch.as_tensor(np.asarray(values), device=self.device)
 
-    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
+    def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
         raise NotImplementedError
 
-    def held_out_top1(self, held: Labelled) -> float | None:
+    def held_out_top1(self, validation: Labelled) -> float | None:
         """After `fit`."""
-        return float(np.mean(self.log_chances(held.clips).argmax(1).cpu().numpy() == held.classes)) if held else None
+        return (
+            float(np.mean(self.log_probabilities(validation.clips).argmax(1).cpu().numpy() == validation.classes))
+            if validation
+            else None
+        )
 
     @torch.no_grad()
-    def log_chances(self, clips: Sequence[Clip]) -> Tensor:
+    def log_probabilities(self, clips: Sequence[Clip]) -> Tensor:
         parts = [self(clips[first : first + CLIPS_AT_ONCE]) for first in range(0, len(clips), CLIPS_AT_ONCE)]
-        return torch.cat([self.anchor.view(0, self.shape.classes), *parts]).log_softmax(1)
+        return torch.cat([self.anchor.view(0, self.spec.classes), *parts]).log_softmax(1)
 
 
 class Expert(Classifier):
     """A classifier of one stream."""
 
-    stream: str
+    stream: str  # its name
 
     def forward(self, clips: Sequence[Clip]) -> Tensor:
-        logits = torch.zeros(len(clips), self.shape.classes, device=self.device)
+        logits = torch.zeros(len(clips), self.spec.classes, device=self.device)
         if rows := [row for row, clip in enumerate(clips) if self.stream in clip.streams]:
             logits[rows] = self.logits([clips[row] for row in rows]).float()
         return logits

@@ -1,33 +1,19 @@
 """What every detector offers to training and prediction."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from halfseen.core.skeleton import Skeleton
 from halfseen.nn.batch import Actions, Batch, Candidates
-from halfseen.nn.body import BodyFrame, clearest_person
-from halfseen.nn.layers import Standardise
+from halfseen.nn.body import BodyFrame
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.layers import Standardise, masked
+from halfseen.nn.steps import Example, Sample, batch_of
 
-
-@dataclass(frozen=True)
-class Shape:
-    """What the data decide about a network."""
-
-    classes: int
-    rgb_channels: int = 0
-    skeleton: Skeleton | None = None
-    coordinates: int = 2
-    people: int = 1
-    longest_steps: float = 64  # the longest labelled action
-    motion_channels: int = 0  # the last of the RGB channels, where they are known to be our grid of motion
-    depth: bool = False
-
-    @property
-    def pose_channels(self) -> int:
-        return len(self.skeleton.joints) * self.coordinates if self.skeleton else 0
+PADDING_MULTIPLE = 32  # every new length costs the processor's kernels a set-up
 
 
 class Detector(nn.Module):
@@ -37,28 +23,43 @@ class Detector(nn.Module):
     window_steps = 2304  # the most that it takes of a long recording at once
     reach_steps: int  # context to give each side of a window, a multiple of its coarsest stride
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, spec: InputSpec) -> None:
         super().__init__()
-        self.shape = shape
-        self.standardise = Standardise(shape.rgb_channels)
-        if shape.skeleton:
-            self.body_frame = BodyFrame(shape.skeleton)
+        self.spec = spec
+        self.standardise = nn.ModuleDict()  # of each stream that is not a pose
+        self.body_frames = nn.ModuleDict()  # of each that is
+        for name, stream in spec.streams.items():
+            if stream.skeleton:
+                self.body_frames[name] = BodyFrame(stream.skeleton)
+            else:
+                self.standardise[name] = Standardise(stream.channels)
 
     @property
     def device(self) -> torch.device:
-        return self.standardise.mean.device
+        return next(self.buffers()).device
 
     def observe(self, batch: Batch) -> None:
         """Take the statistics of the inputs from a sample of the training recordings."""
-        self.standardise.observe(batch.rgb[batch.rgb_seen])
-        if self.shape.skeleton:
-            self.body_frame.observe(batch.keypoints, batch.confidence)
+        for name, (values, confidence) in batch.streams.items():
+            if name in self.body_frames:
+                self.body_frame(name).observe(values, confidence)
+            else:
+                self.standardiser(name).observe(values[confidence > 0])
 
-    def rgb(self, batch: Batch) -> Tensor:
-        return self.standardise(batch.rgb).mul_(batch.rgb_seen[..., None])
+    def standardiser(self, name: str) -> Standardise:
+        layer = self.standardise[name]
+        assert isinstance(layer, Standardise)
+        return layer
 
-    def one_person(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return clearest_person(self.body_frame(batch.keypoints, batch.confidence).joints, batch.confidence)
+    def body_frame(self, name: str) -> BodyFrame:
+        layer = self.body_frames[name]
+        assert isinstance(layer, BodyFrame)
+        return layer
+
+    def standardised(self, batch: Batch, name: str) -> Tensor:
+        """The values of one stream, and 0 where it is unseen."""
+        values, confidence = batch.streams[name]
+        return masked(self.standardise[name](values), confidence)
 
     def attention(self, batch: Batch) -> Tensor | None:
         """Batch x steps: the attention that each step's pose receives, where the method has such a thing."""
@@ -67,6 +68,39 @@ class Detector(nn.Module):
     def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
         raise NotImplementedError
 
+    def losses(self, batches: Iterable[list[Sample]]) -> Callable[[], Tensor]:
+        """A function that gives the loss of the next of the `batches`."""
+        upcoming = iter(batches)
+
+        def loss() -> Tensor:
+            pieces, actions = zip(*next(upcoming), strict=True)
+            return self.loss(batch_of(pieces, self.device, PADDING_MULTIPLE), list(actions))
+
+        return loss
+
     def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
         """Actions, before suppression, from a window's points x classes scores and spans. Only some points propose."""
         raise NotImplementedError
+
+
+class Validator(Protocol):
+    """Tries a network on the validation examples. Calibration and threshold come from the best that it was shown."""
+
+    @property
+    def best(self) -> Detector | None: ...
+
+    def __call__(self, network: Detector) -> None: ...
+
+
+class Dataset(NamedTuple):
+    """What a detector's recipe learns from."""
+
+    train: list[Example]
+    validation: list[Example]
+    everything: list[Example]  # both, without the cuts between them
+    validate: Validator
+
+
+class Fitted(NamedTuple):
+    network: Detector
+    updates: int

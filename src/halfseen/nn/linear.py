@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from halfseen.core.streams import StreamSpec
 from halfseen.nn.classifier import Clip, Expert, Labelled
-from halfseen.nn.detector import Shape
-from halfseen.nn.loop import Course
-from halfseen.perceive.identity import LOOK_CHANNELS
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.loop import TrainContext
 
 RIDGE = 0.3  # in units of a descriptor's mean squared length
 SHARPNESS = 8.0  # from the scale of one-hot targets to that of logits
@@ -23,17 +23,17 @@ class LinearExpert(Expert):
     bias: Tensor
 
     def __init__(
-        self, shape: Shape, stream: str, describe: Callable[[Clip], Sequence[np.ndarray]], sizes: Sequence[int]
+        self, spec: InputSpec, stream: str, describe: Callable[[Clip], Sequence[np.ndarray]], sizes: Sequence[int]
     ) -> None:
-        super().__init__(shape)
+        super().__init__(spec)
         self.stream, self.describe, self.sizes = stream, describe, list(sizes)
-        self.register_buffer("weight", torch.zeros(sum(sizes), shape.classes))
-        self.register_buffer("bias", torch.zeros(shape.classes))
+        self.register_buffer("weight", torch.zeros(sum(sizes), spec.classes))
+        self.register_buffer("bias", torch.zeros(spec.classes))
 
-    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
-        if len(kept := kept.having(self.stream)) < 2:
+    def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
+        if len(train := train.having(self.stream)) < 2:
             return
-        x, y = self._described(kept.clips).double(), F.one_hot(self.tensor(kept.classes), self.shape.classes).double()
+        x, y = self._described(train.clips).double(), F.one_hot(self.tensor(train.classes), self.spec.classes).double()
         mean, parts = x.mean(0), x.var(0).split(self.sizes)
         scale = torch.cat([(part.sum() * len(parts) + 1e-12).rsqrt().expand(len(part)) for part in parts])
         x, y, wide = (x - mean) * scale, y - y.mean(0), x.shape[1] > len(x)
@@ -50,24 +50,31 @@ class LinearExpert(Expert):
         return self.tensor([np.concatenate(self.describe(clip)) for clip in clips]).float()
 
 
-def looks_expert(shape: Shape) -> LinearExpert:
-    """Our looks change little within a clip. A user's own features may be of any kind, so their trend counts too."""
-    channels = shape.rgb_channels - shape.motion_channels
-    parts = max(1, channels // LOOK_CHANNELS) if shape.motion_channels else 0
+def linear_expert(spec: InputSpec, names: Sequence[str]) -> LinearExpert:
+    """For the streams of these `names`, which come and go together. Each is summed up as suits its kind."""
+    parts = [_summary(spec.streams[name]) for name in names]
 
     def describe(clip: Clip) -> Sequence[np.ndarray]:
-        looks = clip.features[:, :channels]
-        return [looks.mean(0, np.float32)] if parts else [_in_thirds(looks)]
+        return [summarise(clip.values(name)) for name, (summarise, _) in zip(names, parts, strict=True)]
 
-    return LinearExpert(shape, "rgb", describe, [channels // parts] * parts if parts else [3 * channels])
+    return LinearExpert(spec, names[0], describe, [size for _, sizes in parts for size in sizes])
 
 
-def motion_expert(shape: Shape) -> LinearExpert:
-    def describe(clip: Clip) -> Sequence[np.ndarray]:
-        motion = _in_thirds(clip.features[min(1, len(clip.features) - 1) :, -shape.motion_channels :])
-        return [motion / (np.linalg.norm(motion) or 1)]
+def _summary(stream: StreamSpec) -> tuple[Callable[[np.ndarray], np.ndarray], list[int]]:
+    """A function from steps x channels to one vector, and the sizes of that vector's parts."""
+    if stream.kind == "descriptor":
+        return np.ravel, [stream.channels]
+    if stream.kind == "grid":
+        return _pattern, [3 * stream.channels]
+    if len(stream.shape) == 2:  # an image model's tokens change little within a clip
+        return lambda values: values.mean(0, np.float32), [stream.shape[1]] * stream.shape[0]
+    return _in_thirds, [3 * stream.channels]
 
-    return LinearExpert(shape, "rgb", describe, [3 * shape.motion_channels])
+
+def _pattern(grid: np.ndarray) -> np.ndarray:
+    """Whatever its strength. The first step has no picture before it."""
+    pattern = _in_thirds(grid[min(1, len(grid) - 1) :])
+    return np.asarray(pattern / (np.linalg.norm(pattern) or 1))
 
 
 def _in_thirds(values: np.ndarray) -> np.ndarray:

@@ -43,26 +43,57 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Course:
-    """What one training run gives to every network that it teaches."""
+class TrainContext:
+    """What one training run gives to every network that it trains."""
 
     rng: np.random.Generator
     epochs: int | None = None  # None leaves it to the method
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
-    def teach(self, network: nn.Module, recipe: Recipe, loss: Callable[[], Tensor], title: str) -> None:
+    def shuffled(self, count: int) -> "Shuffled":
+        """Endless epochs over so many examples. A resumed run goes on from the same place in them."""
+        self.checkpoint.keep(order := Shuffled(count, self.rng))
+        return order
+
+    def fit(self, network: nn.Module, recipe: Recipe, loss: Callable[[], Tensor], title: str) -> None:
         trainer = Trainer(network, recipe, self)
         with progress(title, recipe.updates) as advance:
             trainer.run(loss, recipe.updates, advance)
         trainer.finish()
 
 
+class Shuffled:
+    def __init__(self, count: int, rng: np.random.Generator) -> None:
+        self._count = count
+        self._rng = rng
+        self._left: list[int] = []
+
+    def of_this_epoch(self, most: int) -> list[int]:
+        """The next examples, and fewer than `most` where the epoch ends."""
+        order = self._left or self._rng.permutation(self._count).tolist()
+        self._left = order[most:]
+        return order[:most]
+
+    def take(self, size: int) -> list[int]:
+        """The next `size` examples, from as many epochs as that takes."""
+        taken: list[int] = []
+        while len(taken) < size:
+            taken += self.of_this_epoch(size - len(taken))
+        return taken
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"left": torch.tensor(self._left, dtype=torch.int64)}
+
+    def load_state_dict(self, state: Mapping[str, Tensor]) -> None:
+        self._left = state["left"].tolist()
+
+
 class Trainer(Generic[Network]):
     """`average` holds the weights to use."""
 
-    def __init__(self, network: Network, recipe: Recipe, course: Course) -> None:
+    def __init__(self, network: Network, recipe: Recipe, context: TrainContext) -> None:
         self.network, self.average = network.train(), copy.deepcopy(network).eval()
-        self.recipe, self.done, self._course = recipe, 0, course
+        self.recipe, self.done, self._context = recipe, 0, context
         self._learned = [p for p in network.parameters() if p.requires_grad]
         groups = [
             {"params": [p for p in self._learned if p.ndim > 1], "weight_decay": recipe.weight_decay},
@@ -78,17 +109,17 @@ class Trainer(Generic[Network]):
         )
         self._resumed: Mapping[str, Tensor] | None = None
         self._shown = 0
-        course.checkpoint.keep(self)
+        context.checkpoint.keep(self)
 
     def run(self, loss: Callable[[], Tensor], until: int, advance: Callable[[float], None]) -> bool:
         """Update on each new `loss`. False if an earlier run went past `until`, and so did whatever follows it."""
         reached = not self._resumed or self.done < until
         if self._resumed and reached:
             torch.set_rng_state(self._resumed["torch_rng"])
-            self._course.rng.bit_generator.state = json.loads(tensor_as_text(self._resumed["numpy_rng"]))
+            self._context.rng.bit_generator.state = json.loads(tensor_as_text(self._resumed["numpy_rng"]))
             self._resumed = None
         while self.done < until:
-            self._course.checkpoint.save_if_due()
+            self._context.checkpoint.save_if_due()
             self._update(loss)
             advance(self.done - self._shown)
             self._shown = self.done
@@ -120,7 +151,7 @@ class Trainer(Generic[Network]):
             **joined({"network": self.network.state_dict(), "average": self.average.state_dict(), **moments}),
             "done": torch.tensor(self.done),
             "torch_rng": torch.get_rng_state(),
-            "numpy_rng": text_as_tensor(json.dumps(self._course.rng.bit_generator.state)),
+            "numpy_rng": text_as_tensor(json.dumps(self._context.rng.bit_generator.state)),
         }
 
     def load_state_dict(self, state: Mapping[str, Tensor]) -> None:

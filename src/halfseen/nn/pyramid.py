@@ -6,16 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from halfseen.core.recording import POSE
 from halfseen.hardware import reuse_freed_memory
 from halfseen.nn.batch import Actions, Batch, Candidates, Output
-from halfseen.nn.detector import Detector, Shape
+from halfseen.nn.body import clearest_person
+from halfseen.nn.detector import Detector
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import Conv
 from halfseen.nn.losses import distance_iou, focal
 
 WIDTH, LEVELS = 512, 6
 BLOCK_STRIDES = (1, 1, 2, 2, 2, 2, 2)
 CENTRE_RADIUS = 1.5  # in level strides
-LOOKS_UNIT = 6.0
+EMBEDDING_UNIT = 6.0
 LEAST_SCORE, SHORTEST_STEPS = 0.001, 0.05
 BEST_PER_STEP = 2000 * LEVELS / 2304  # the published 2000 a level, for each 2304 steps
 
@@ -23,24 +26,36 @@ BEST_PER_STEP = 2000 * LEVELS / 2304  # the published 2000 a level, for each 230
 class PyramidDetector(Detector):
     """Subclasses supply `pyramid`, and two towers that map levels and their masks to levels."""
 
-    bf16, reach_steps = True, 576
+    bf16 = True
+    reach_steps = 576
+    normaliser: Tensor  # a moving average of the number of positive points
 
-    def __init__(self, shape: Shape, class_tower: nn.Module, offset_tower: nn.Module) -> None:
-        super().__init__(shape)
+    def __init__(self, spec: InputSpec, class_tower: nn.Module, offset_tower: nn.Module) -> None:
+        super().__init__(spec)
         reuse_freed_memory()
         self.neck = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(LEVELS))
         self.class_tower, self.offset_tower = class_tower, offset_tower
-        self.class_head, self.offset_head = Conv(WIDTH, shape.classes), Conv(WIDTH, 2)
+        self.class_head, self.offset_head = Conv(WIDTH, spec.classes), Conv(WIDTH, 2)
         self.offset_scales = nn.Parameter(torch.ones(LEVELS))
         nn.init.constant_(self.class_head.bias, -math.log(99))
         nn.init.zeros_(self.offset_head.bias)
-        self.normaliser = 100.0
+        self.register_buffer("normaliser", torch.tensor(100.0, dtype=torch.float64))
 
     def observe(self, batch: Batch) -> None:
-        """In one fixed scene our looks mostly tell people apart, and standardising them would drown the motion."""
+        """In one fixed scene our embeddings mostly tell people apart, and standardised they would drown the motion."""
         super().observe(batch)
-        if self.shape.motion_channels:
-            self.standardise.spread[: -self.shape.motion_channels] = LOOKS_UNIT
+        for name, stream in self.spec.of_kind("embedding").items():
+            if stream.made_by and len(self.standardise) > 1:
+                self.standardiser(name).spread.fill_(EMBEDDING_UNIT)
+
+    def rgb(self, batch: Batch) -> Tensor:
+        """Every stream of the picture, side by side."""
+        parts = [self.standardised(batch, name) for name in self.spec.of_modality("rgb")]
+        return torch.cat(parts, -1) if len(parts) > 1 else parts[0]
+
+    def one_person(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        keypoints, confidence = batch.streams[POSE]
+        return clearest_person(self.body_frame(POSE)(keypoints, confidence).joints, confidence)
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
         """The levels, and the gate on pose if there is one."""
@@ -61,12 +76,12 @@ class PyramidDetector(Detector):
 
     def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
         output = self(batch)
-        pairs = [targets(output.steps, output.strides, sample, self.shape.classes) for sample in actions]
+        pairs = [targets(output.steps, output.strides, sample, self.spec.classes) for sample in actions]
         classes, offsets = (torch.stack(column) for column in zip(*pairs, strict=True))
         positive = classes.any(-1) & output.mask
-        self.normaliser = 0.9 * self.normaliser + 0.1 * max(int(positive.sum()), 1)
+        self.normaliser.mul_(0.9).add_(0.1 * max(int(positive.sum()), 1))
         naming = focal(output.logits[output.mask], classes[output.mask]).sum()
-        return (naming + distance_iou(output.offsets[positive][:, 0], offsets[positive]).sum()) / self.normaliser
+        return (naming + distance_iou(output.offsets[positive][:, 0], offsets[positive]).sum()) / float(self.normaliser)
 
     def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
         scores, spans = scores[proposing], spans[proposing]

@@ -80,11 +80,3 @@ class Skeletons(NamedTuple):
         """`hidden` is clips x (1 or frames) x joints."""
         confidence = self.confidence * torch.from_numpy(~hidden[:, :, None]).to(self.confidence.device)
         return Skeletons(self.keypoints * (confidence > 0)[..., None], confidence)
-
-
-def hidden_joints(skeleton: Skeleton, kind: str, share: float, frames: int, rng: np.random.Generator) -> np.ndarray:
-    """Frames x joints: `random-joints` or `limbs` for the whole clip, or else any joint in any frame."""
-    size = frames, len(skeleton.joints)
-    if kind == "dropout":
-        return rng.random(size) < share
-    return np.broadcast_to((skeleton.limb if kind == "limbs" else skeleton.scatter)(round(share * size[1]), rng), size)

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.errors import InputError, Problems, warn
-from halfseen.formats.finding import Place, Places
+from halfseen.extraction.inputs import InputOptions, Inputs, Source
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import Labels, TableSource, spelled_as
 from halfseen.formats.model_card import model_files
-from halfseen.perceive.identity import extractor_for
-from halfseen.perceive.inputs import InputOptions, Inputs, Source
 from halfseen.reports import findings, playback
 from halfseen.reports.folder import PAGE, Draft, drafted, report_output
 from halfseen.reports.playback import Series
@@ -51,7 +50,7 @@ def report(
     true = None if truth is None else given.labels(truth, problems)
     problems.raise_any()
     if model is not None:
-        from halfseen.learn.loading import loaded  # PyTorch is slow to import
+        from halfseen.inference.loading import loaded  # PyTorch is slow to import
 
         model = loaded(model)
     given = model.inputs(given) if model else given
@@ -114,7 +113,7 @@ def _sources(inputs: Inputs, found: Labels, truth: Labels | None, model: Any) ->
     problems.raise_any()
     if found.is_clips:
         only = replace(found, rows=pd.concat([found.rows, truth.rows])) if truth else found
-    sources = model.sources(inputs, only) if model else inputs.sources(problems, only, extractor_for(found.is_clips))
+    sources = model.sources(inputs, only) if model else inputs.sources(problems, only)
     problems.raise_any()
     return sources
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from halfseen.core.atomic import write_text
 from halfseen.core.errors import InputError, warn
+from halfseen.extraction.inputs import Source
 from halfseen.formats import spreadsheet
-from halfseen.formats.finding import Place
+from halfseen.formats.discovery import Place
 from halfseen.formats.outputs import Output, expanded
-from halfseen.perceive.inputs import Source
 from halfseen.reports import playback
 from halfseen.reports.findings import Findings
 from halfseen.reports.pages import render

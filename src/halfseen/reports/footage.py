@@ -10,8 +10,8 @@ import numpy as np
 
 from halfseen.core.atomic import write_text
 from halfseen.core.blocks import blocks, by_blocks, release
-from halfseen.core.recording import Poses
 from halfseen.core.region import Region
+from halfseen.core.streams import Poses
 from halfseen.formats.video import Video, write_video
 from halfseen.progress import tracked
 from halfseen.reports.regions import blacked_out

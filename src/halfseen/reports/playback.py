@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from halfseen.core.recording import SEEN_CONFIDENCE, Recording
+from halfseen.core.recording import Recording
+from halfseen.core.streams import SEEN_CONFIDENCE
 from halfseen.core.timeline import Timeline
-from halfseen.perceive.inputs import Source
-from halfseen.perceive.recordings import recordings
+from halfseen.extraction.inputs import Source
+from halfseen.extraction.recordings import recordings
 from halfseen.progress import tracked
 from halfseen.reports import footage
 from halfseen.reports.regions import regions_of
@@ -28,7 +29,7 @@ def write_media(
     """For each recording, what the page needs to play it, and its series."""
     numbers, parts = {source.given.name: number for number, source in enumerate(sources)}, {}
     with_trust = bool(model) and {"rgb", "pose"} <= set(model.card.streams)
-    seen = model.recordings(sources) if with_trust else recordings(sources, ["pose"])
+    seen = model.recordings(sources) if with_trust else recordings(sources)
     for recording in tracked("Writing the report", seen, len(sources)):
         number, poses = numbers[recording.name], recording.poses
         video = sources[number].video

@@ -17,7 +17,7 @@ from halfseen.formats.labels import TableSource, read_labels
 from halfseen.reports.tables import main_measure
 
 if TYPE_CHECKING:
-    from halfseen.learn.detection.trust import Trust
+    from halfseen.inference.trust import Trust
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Further classes repeat them, hatched.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")

@@ -2,34 +2,37 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
 import pandas as pd
 
-from halfseen.core.region import Region
+from halfseen.core.region import Region, Zone
+from halfseen.extraction.inputs import Inputs, Source
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import notes_on
 from halfseen.formats.video import Video
-from halfseen.perceive.inputs import Inputs, Source
 from halfseen.progress import say
 
 MARGIN_PX = 1  # shrinking a picture mixes each pixel with its neighbours
 
 
 def as_predicted(inputs: Inputs, found: TableSource) -> Inputs:
-    """`inputs`, with the region in which `predict` made `found`, unless they have their own."""
-    region = (found.attrs if isinstance(found, pd.DataFrame) else notes_on(found)).get("region")
-    if region is None or inputs.region is not None or (inputs.videos is None and inputs.pose is None):
+    """`inputs`, with the zones in which `predict` made `found`, unless they have their own."""
+    notes = found.attrs if isinstance(found, pd.DataFrame) else notes_on(found)
+    zones = [
+        Zone(name, Region.parse(region), size and (size[0], size[1])) for name, region, size in notes.get("zones", ())
+    ]
+    if not zones or (zoned := inputs.with_usual_zones(zones)) is inputs:
         return inputs
-    say(f"Keeping to the region that `predict` used, {','.join(f'{value:g}' for value in Region.parse(region))}.")
-    return replace(inputs, region=region)
+    places = " and ".join(",".join(f"{value:g}" for value in zone.region) for zone in zones)
+    say(f"Keeping to the region that `predict` used, {places}.")
+    return zoned
 
 
 def regions_of(source: Source) -> list[Region]:
     """The regions of `source` that were analysed. None means the whole picture."""
-    return [source.region] if source.region else []
+    return [zone.region for zone in source.zones]
 
 
 def blacked_out(pictures: Iterable[np.ndarray], video: Video, regions: Sequence[Region]) -> Iterator[np.ndarray]:

@@ -12,17 +12,16 @@ from matplotlib import colors, font_manager
 from PIL import Image, ImageDraw, ImageFont
 
 from halfseen.core.errors import InputError, Problems
-from halfseen.core.recording import Poses
 from halfseen.core.region import Region
 from halfseen.core.segments import SpanIndex
+from halfseen.core.streams import Poses
 from halfseen.core.timeline import Timeline
-from halfseen.formats.finding import Place, Places
+from halfseen.extraction.inputs import InputOptions, Inputs
+from halfseen.extraction.recordings import recordings
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import Output, files_of
 from halfseen.formats.video import Video, write_video
-from halfseen.perceive.identity import extractor_for
-from halfseen.perceive.inputs import InputOptions, Inputs
-from halfseen.perceive.recordings import recordings
 from halfseen.progress import tracked
 from halfseen.reports.footage import flattened
 from halfseen.reports.plots import COLOURS
@@ -41,13 +40,13 @@ def render(
     """
     problems, given = Problems(), as_predicted(Inputs(videos, **inputs), found)
     labels = given.labels(found, problems)
-    sources = given.sources(problems, labels if labels.videos else None, extractor_for(labels.is_clips))
+    sources = given.sources(problems, labels if labels.videos else None)
     problems.raise_any()
     filmed = {source.given.name: source for source in sources if source.video}
     target = render_output(output, [*filmed], overwrite, [found, files_of(given)])
     rows = labels.actions.drop_duplicates("video").assign(start=0, end=np.inf) if labels.is_clips else labels.actions
     with target.writing() as draft:
-        for recording in recordings([*filmed.values()], ["pose"]):
+        for recording in recordings([*filmed.values()]):
             source = filmed[recording.name]
             video = source.video
             assert video

@@ -9,7 +9,7 @@ from datetime import datetime
 import pandas as pd
 
 from halfseen.core.errors import InputError
-from halfseen.perceive.inputs import Source
+from halfseen.extraction.inputs import Source
 
 STAMP = re.compile(r"(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_T ]?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)")
 GOPRO = re.compile(r"G[HX](\d\d)(\d{4})")  # chapter, then recording

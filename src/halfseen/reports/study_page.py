@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from halfseen.core.atomic import write_text
 from halfseen.formats import spreadsheet
-from halfseen.formats.finding import Place
+from halfseen.formats.discovery import Place
 from halfseen.formats.outputs import Output
 from halfseen.reports.pages import render
 from halfseen.reports.plots import save_figure

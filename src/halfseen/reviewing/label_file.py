@@ -77,8 +77,9 @@ class LabelFile:
             self._written = self.version()
 
     def _keep_original(self, table: pd.DataFrame) -> None:
-        """Our plain form would drop title rows, other sheets and formatting."""
-        if not self.path.exists() or self.path.read_bytes().decode(errors="replace") in ("", spreadsheet.text(table)):
+        """Our plain form would drop title rows and formatting."""
+        held = self.path.read_bytes().decode("utf-8-sig", "replace") if self.path.exists() else ""
+        if held in ("", spreadsheet.text(table)):
             return
         names = (self.path.with_stem(f"{self.path.stem}-before-review-{number}") for number in count(1))
         say(f"The file as it was is kept as {shutil.copyfile(self.path, next(x for x in names if not x.exists()))}.")

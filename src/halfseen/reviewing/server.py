@@ -15,11 +15,11 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from pydantic import BaseModel
 
 from halfseen.core.errors import InputError, Problems
-from halfseen.formats.finding import Place, Places
+from halfseen.extraction.inputs import InputOptions, Inputs
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.model_card import model_output
 from halfseen.formats.outputs import expanded
 from halfseen.formats.video import Video
-from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.reports.footage import copy_for_browser
 from halfseen.reports.pages import render
 from halfseen.reports.plots import COLOURS

@@ -15,8 +15,9 @@ from halfseen.core.errors import InputError
 from halfseen.formats.labels import BACKGROUND
 from halfseen.formats.model_card import model_files
 from halfseen.formats.outputs import Output
-from halfseen.learn.loading import load
-from halfseen.learn.train import AnyModel, train
+from halfseen.inference.loading import load
+from halfseen.inference.model import AnyModel
+from halfseen.training.train import train
 
 
 class Suggester:
@@ -36,7 +37,8 @@ class Suggester:
         model = load(folder)
         if model.card.task != "detection":
             raise InputError(f"{folder}: this model names whole clips, and review marks times; give a detector")
-        self._inputs["region"] = self._inputs.get("region") or model.card.region
+        if not (self._inputs.get("region") or self._inputs.get("zone")):
+            self._inputs["zone"] = model.card.zones
         self._start(lambda: model, f"From the model in {folder.resolve().name}.")
 
     def retrain(self, labels: pd.DataFrame) -> None:
@@ -56,7 +58,8 @@ class Suggester:
     def _start(self, model: Callable[[], AnyModel], outcome: str) -> None:
         def work() -> None:
             try:
-                found = model().predict(**self._inputs).sort_values("score")
+                found = model().predict(**self._inputs)
+                found = found[found.label != BACKGROUND].sort_values("score")
                 self.rows, self.round = (
                     found[["video", "start", "end", "label", "score"]].to_dict("records"),
                     self.round + 1,

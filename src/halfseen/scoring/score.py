@@ -7,7 +7,7 @@ import pandas as pd
 
 from halfseen.core.errors import InputError, Problems, warn
 from halfseen.formats.catalogue import Catalogue
-from halfseen.formats.finding import Places
+from halfseen.formats.discovery import Places
 from halfseen.formats.labels import ClassNames, Labels, TableSource, check_one_label_each, read_labels, spelled_as
 from halfseen.scoring import clips, detection, fitness
 from halfseen.scoring.agreement import kappa_over_time

@@ -10,17 +10,17 @@ import pandas as pd
 
 from halfseen.core.errors import InputError, Problems
 from halfseen.core.lists import listed
-from halfseen.formats.finding import Place, Places
+from halfseen.extraction.inputs import InputOptions, Inputs
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import expanded, files_of
-from halfseen.learn.request import Request
-from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.reports.study_page import study_output, write_study
 from halfseen.reports.tables import comparison_tables
 from halfseen.scoring.significance import wilcoxon_p
 from halfseen.studies.cost import cost
-from halfseen.studies.judging import Run, read_test, summary
+from halfseen.studies.evaluate import Run, read_test, summary
 from halfseen.studies.trial import Trial
+from halfseen.training.request import Request
 
 MAIN_TEST = "test"
 USUAL_METHODS = "halfseen,actionformer,gated-srm"

@@ -6,11 +6,11 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from halfseen.learn.train import AnyModel
-from halfseen.nn.batch import Batch
+from halfseen.extraction.inputs import Source
+from halfseen.inference.model import AnyModel
+from halfseen.nn.batch import Batch, Signal
 from halfseen.nn.classifier import Clip
 from halfseen.nn.detector import Detector
-from halfseen.perceive.inputs import Source
 
 STEPS = 2304
 
@@ -33,9 +33,9 @@ def cost(model: AnyModel, sources: list[Source]) -> dict[str, float]:
 
 
 def _random_steps(network: Detector) -> Batch:
-    shape = network.shape
-    joints = (1, STEPS, shape.people, len(shape.skeleton.joints) if shape.skeleton else 0)
+    streams = {}
     with network.device:
-        real = torch.ones(1, STEPS, dtype=torch.bool)
-        rgb, keypoints = torch.randn(1, STEPS, shape.rgb_channels), torch.randn(*joints, shape.coordinates)
-        return Batch(real, rgb, real, keypoints, torch.ones(joints), torch.zeros(1, STEPS))
+        for name, spec in network.spec.streams.items():
+            values = torch.randn(1, STEPS, *((network.spec.people, *spec.shape) if spec.skeleton else (spec.channels,)))
+            streams[name] = Signal(values, torch.ones(values.shape[:-1]))
+        return Batch(torch.ones(1, STEPS, dtype=torch.bool), streams, torch.zeros(1, STEPS))

@@ -5,9 +5,9 @@ import pandas as pd
 import torch
 
 from halfseen.core.errors import InputError
-from halfseen.formats.finding import Place
+from halfseen.formats.discovery import Place
 from halfseen.formats.labels import Context, Labels, TableSource, read_labels, spelled_as
-from halfseen.learn.clips.model import ranked_classes
+from halfseen.inference.clips import ranked_classes
 from halfseen.methods.late_fusion.rules import RULES, Rule
 from halfseen.reports.study_page import study_output, write_study
 from halfseen.studies.papers.late_fusion import Opinions, tables

@@ -1,7 +1,7 @@
 """`stress`: a model's accuracy as more and more is hidden."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Unpack
 
@@ -11,23 +11,22 @@ import pandas as pd
 from halfseen.core.errors import HalfseenWarning, InputError
 from halfseen.core.lists import listed
 from halfseen.core.recording import Recording
-from halfseen.formats.finding import Place, Places
+from halfseen.extraction.inputs import InputOptions, Inputs, Source
+from halfseen.extraction.occluders import Occlusion
+from halfseen.extraction.recordings import run_jobs
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import files_of
 from halfseen.hardware import Hardware
-from halfseen.learn.loading import loaded
-from halfseen.learn.train import AnyModel
-from halfseen.perceive.film import Film
-from halfseen.perceive.inputs import InputOptions, Inputs, Source
-from halfseen.perceive.occluders import Occlusion
-from halfseen.perceive.recordings import look_at
+from halfseen.inference.loading import loaded
+from halfseen.inference.model import AnyModel
 from halfseen.progress import say, tracked
 from halfseen.reports.plots import plot_stress
 from halfseen.reports.study_page import study_output, write_study
 from halfseen.reports.tables import percent, stress_table
 from halfseen.scoring.clips import ranks
-from halfseen.studies.damage import KINDS, Kind
-from halfseen.studies.judging import Run, read_test, summary
+from halfseen.studies.corruptions import KINDS, Kind
+from halfseen.studies.evaluate import Run, read_test, summary
 
 FIRST_BOX_SEED = 1000  # clear of the seeds that training's occluders use
 MEASURES = ("mean_mAP", "top1", "low", "high", "event_f1", "top5")
@@ -78,21 +77,21 @@ def damaged(
     model: AnyModel, sources: list[Source], clear: list[Recording], kind: Kind, level: float, seed: int
 ) -> Iterator[Recording]:
     """The recordings, watched again with a box in the picture if the kind has one, and then damaged."""
-    rng, occlusion = np.random.default_rng(seed), Occlusion(FIRST_BOX_SEED + seed, level, kind.whole_picture)
-    by_name, boxed = {source.given.name: source for source in sources}, set(kind.boxed) & set(model.card.streams)
-    films = [Film.of(by_name[recording.name], boxed) for recording in clear]
-    jobs = [
-        replace(film, occlusion=occlusion, clear_poses=one.poses)
-        for film, one in zip(films, clear, strict=True)
-        if film
-    ]
-    seen = look_at(jobs, f"Watching copies with {level:.0%} hidden", Hardware(model.device))
-    for recording, film in zip(clear, films, strict=True):
-        if film:
-            poses, features = next(seen)
-            poses = poses.as_layout(model.card.skeleton or poses.skeleton)
-            recording = replace(recording, features=features, poses=poses if "pose" in boxed else recording.poses)
-        yield kind.damage(recording, level, rng)
+    rng = np.random.default_rng(seed)
+    seen: Iterable[Recording] = clear
+    if boxed := set(kind.boxed) & set(model.card.streams):
+        occlusion = Occlusion(FIRST_BOX_SEED + seed, level, kind.whole_picture)
+        by_name = {source.given.name: source for source in sources}
+        jobs = []
+        for recording in clear:
+            source = by_name[recording.name]
+            if "pose" not in kind.boxed and recording.poses:  # as if another sensor gave them
+                source = source.with_poses(recording.poses)
+            job = model.needs.job(source)
+            assert job, f"{boxed} must come from the video"
+            jobs.append(replace(job, occlusion=occlusion, clear_poses=recording.poses))
+        seen = run_jobs(jobs, model.needs, f"Watching copies with {level:.0%} hidden", Hardware(model.device))
+    return (kind.damage(recording, level, rng) for recording in seen)
 
 
 def by_missing(truth: pd.DataFrame, clear: list[Recording], runs: dict[str, Run]) -> pd.DataFrame:
@@ -112,7 +111,7 @@ def by_missing(truth: pd.DataFrame, clear: list[Recording], runs: dict[str, Run]
 
 
 def _kinds(wanted: str | Sequence[str] | None, sources: list[Source]) -> dict[str, Kind]:
-    available = set.intersection(*(source.streams for source in sources))
+    available = set.intersection(*(source.modalities for source in sources))
     if all(source.is_video_alone for source in sources):
         available.add("video")
     possible = {name: kind for name, kind in KINDS.items() if kind.needs in available}

@@ -10,16 +10,17 @@ import torch
 
 from halfseen.cluster import spread
 from halfseen.core.errors import InputError, Problems
+from halfseen.extraction.inputs import Inputs
+from halfseen.extraction.recordings import Needs, recordings
 from halfseen.formats.labels import Labels, TableSource
 from halfseen.formats.model_card import CARD
 from halfseen.hardware import Hardware
-from halfseen.learn.loading import load
-from halfseen.learn.request import Request, groups_of
-from halfseen.learn.train import AnyModel, Plan, carry_out, key_of, lesson_of, plan
-from halfseen.perceive.inputs import Inputs
-from halfseen.perceive.recordings import recordings
+from halfseen.inference.loading import load
+from halfseen.inference.model import AnyModel
 from halfseen.progress import say, tracked
-from halfseen.studies.judging import check_truth
+from halfseen.studies.evaluate import check_truth
+from halfseen.training.request import Request, groups_of
+from halfseen.training.train import Plan, carry_out, key_of, plan, training_set
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,16 @@ class Trial:
         if self.seeds < 1:
             raise InputError(f"the number of seeds is {self.seeds}; give 1 or more")
         problems, plans = Problems(), {}
-        lesson = lesson_of(self.train, self.inputs, problems)
+        given = training_set(self.train, self.inputs, problems)
         for name, request in requests.items():
             with problems.gather():
                 plans[name] = [
-                    plan(lesson, replace(request, seed=seed), Problems(problems)) for seed in range(self.seeds)
+                    plan(given, replace(request, seed=seed), Problems(problems)) for seed in range(self.seeds)
                 ]
         truth = self.inputs.labels(self.test, problems)
         for inputs in (self.inputs, *others):
             check_truth(truth, inputs.sources(problems, truth), problems)
-        _check_apart(lesson.labels, truth, next(iter(requests.values())).group, problems)
+        _check_apart(given.labels, truth, next(iter(requests.values())).group, problems)
         problems.raise_any()
         return self._trained(plans)
 
@@ -71,8 +72,12 @@ class Trial:
 
     def _on_cluster(self, jobs: list[tuple[str, Plan]], address: str) -> Iterator[tuple[int, AnyModel]]:
         if jobs:  # each film is watched once, not by every training that needs it
-            streams = {stream for _, planned in jobs for stream in planned.card.streams}
-            recordings(jobs[0][1].lesson.sources, streams, hardware=Hardware("cpu", address))
+            specs = {name: spec for _, planned in jobs for name, spec in planned.card.inputs.items()}
+            recordings(
+                jobs[0][1].given.sources,
+                Needs(specs, people=not jobs[0][1].given.labels.is_clips),
+                Hardware("cpu", address),
+            )
         # The number of threads decides the order of sums, and so the last digits.
         models = spread(address, partial(carry_out, device="cpu"), (one for _, one in jobs), torch.get_num_threads())
         return tracked("Training on the cluster", models, len(jobs))

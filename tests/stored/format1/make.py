@@ -5,12 +5,12 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
+from halfseen.perceive.identity import TIMELINE
 
 import halfseen as hs
 from halfseen.demo.films import draw_film
 from halfseen.formats.poses import write_poses
 from halfseen.formats.video import probe, write_video
-from halfseen.perceive.identity import TIMELINE
 
 HERE = Path(__file__).parent
 WORK = Path(tempfile.mkdtemp())

@@ -79,7 +79,7 @@ def _parsed(path: Path) -> xml.Element:
     return root
 
 
-def text(rows: pd.DataFrame, video: str, file: Path, destination: Path | None = None) -> str:
+def text(rows: pd.DataFrame, video: str, file: Path, destination: Path) -> str:
     """The file at `destination` for the `rows` of the recording `video`, which is in `file`.
 
     It has a tier for each class, and more where one overlaps itself. Other columns are dependent tiers.
@@ -89,7 +89,7 @@ def text(rows: pd.DataFrame, video: str, file: Path, destination: Path | None = 
         "ANNOTATION_DOCUMENT", SCHEMA, AUTHOR="", DATE="2000-01-01T00:00:00Z", FORMAT="3.0", VERSION="3.0"
     )
     header = xml.SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    xml.SubElement(header, "MEDIA_DESCRIPTOR", _links(file, destination or file))
+    xml.SubElement(header, "MEDIA_DESCRIPTOR", _links(file, destination))
     properties = {"video": video, BACKGROUND: background_note(rows), "player_offset_s": media.player_offset_s}
     for name, value in properties.items():
         if value:

@@ -49,7 +49,7 @@ def read(path: Path, context: Context) -> Cells:
     return Cells.of(rows, "cue ", player_clock=True)
 
 
-def text(rows: pd.DataFrame, video: str, file: Path, destination: Path | None = None) -> str:
+def text(rows: pd.DataFrame, video: str, file: Path, destination: Path) -> str:
     """Subtitles for the `rows` of the recording `video`, which is in `file`. They do not depend on `destination`."""
     media = Linked.of(file)
     facts = {"video": video, BACKGROUND: background_note(rows), "player_offset_s": media.player_offset_s}

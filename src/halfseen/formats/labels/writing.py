@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from halfseen.core.atomic import write_text
-from halfseen.core.errors import InputError, warn
+from halfseen.core.errors import InputError
 from halfseen.formats import spreadsheet
 from halfseen.formats.labels import activitynet, boris, elan, webvtt
 from halfseen.formats.outputs import Notes, Output, expanded
@@ -49,7 +49,7 @@ def write_labels(
     """
     path = output.path
     check_format(path, "start" not in rows)
-    if path.suffix.lower() in ONE_RECORDING and rows.dropna(subset="start").video.nunique() > 1:
+    if path.suffix.lower() in ONE_RECORDING and rows.video.nunique() > 1:
         if path.is_file():
             raise InputError(f"{path}: several recordings need a folder, and this is a file; choose a new name")
         output = replace(output, is_folder=True)
@@ -61,23 +61,13 @@ def _write(rows: pd.DataFrame, draft: Path, path: Path, videos: Mapping[str, Pat
     """`draft` is a file to make or a folder to fill, and will be moved to `path`."""
     suffix = path.suffix.lower()
     if suffix in TABLES:
-        return spreadsheet.write(rows, draft)
+        return spreadsheet.write(rows, draft, existing=path)
     if suffix == ".json":
         return write_text(draft, activitynet.text(rows))
-    if untimed := rows.start.isna().sum():
-        warn(f"{path}: left out {untimed} background row(s) without times, for which this format has no place.")
-    rows = rows.dropna(subset="start").sort_values(["start", "end"], kind="stable")
     media = {name: videos.get(name, Path(f"{name}.mp4")) for name in sorted(rows.video.unique())}
     if suffix == ".boris":
-        return write_text(draft, boris.text(rows, {name: _described(file) for name, file in media.items()}))
-    for name, file in (media or {path.stem: Path(f"{path.stem}.mp4")}).items():
-        text = ONE_RECORDING[suffix](rows[rows.video == name], name, file)
-        write_text(draft / f"{name}{suffix}" if draft.is_dir() else draft, text)
+        return write_text(draft, boris.text(rows, media, existing=path))
+    for name, video in (media or {path.stem: Path(f"{path.stem}.mp4")}).items():
+        part = f"{name}{suffix}" if draft.is_dir() else ""
+        write_text(draft / part, ONE_RECORDING[suffix](rows[rows.video == name], name, video, path / part))
     return None
-
-
-def _described(path: Path) -> tuple[Path, float, float]:
-    from halfseen.formats.video import probe
-
-    video = probe(path) if path.is_file() else None
-    return (path.absolute(), video.duration_s, video.fps) if video else (path, 0.0, 0.0)

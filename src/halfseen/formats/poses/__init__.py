@@ -5,7 +5,7 @@ from pathlib import Path
 
 from halfseen.core import limits
 from halfseen.core.errors import InputError
-from halfseen.core.recording import Poses
+from halfseen.core.streams import Poses
 from halfseen.formats import arrays
 from halfseen.formats.poses import bare, coco, deeplabcut, mmpose, npz, ntu, openpose, pandas_hdf5, sleap
 from halfseen.formats.poses.npz import write_poses

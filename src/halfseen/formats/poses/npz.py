@@ -7,8 +7,8 @@ import numpy as np
 
 from halfseen.core import limits
 from halfseen.core.layouts import LAYOUTS
-from halfseen.core.recording import Poses
 from halfseen.core.skeleton import skeleton, skeleton_of
+from halfseen.core.streams import Poses
 from halfseen.formats.arrays import read_member, write_npz
 from halfseen.formats.poses import bare
 from halfseen.formats.poses.raw import RawPoses

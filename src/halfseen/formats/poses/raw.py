@@ -10,8 +10,8 @@ from halfseen.core import limits
 from halfseen.core.blocks import by_blocks
 from halfseen.core.errors import DamagedError, InputError
 from halfseen.core.layouts import layouts_with
-from halfseen.core.recording import Poses, zero_where_unseen
 from halfseen.core.skeleton import Skeleton, skeleton
+from halfseen.core.streams import Poses, zero_where_unseen
 from halfseen.core.timeline import Timeline
 from halfseen.formats.poses import identities
 

@@ -15,13 +15,14 @@ from torch.nn import functional as F
 from halfseen.methods.depth_cca.cbccca import CBCCCA
 from halfseen.methods.settings import Settings
 from halfseen.nn.classifier import Clip, Expert, Labelled
-from halfseen.nn.detector import Shape
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import mlp
-from halfseen.nn.loop import Course, Recipe
-from halfseen.perceive.depth_maps import SIZES
+from halfseen.nn.loop import Recipe, TrainContext
 
 HIDDEN, BOTTLENECK, BATCH_SIZE, UPDATES, NOISE = 512, 128, 128, 300, 0.3
 MARGIN_TO_LOGIT = 3.0
+SPACE = "depth_space"
+TIME = "depth_time"
 RIVALS: dict[str, dict[str, object]] = {"mean-cca": {"centres": "mean", "alpha": 0}, "cca": {"centres": None}}
 
 
@@ -51,23 +52,23 @@ class Filtration(nn.Module):
 
 
 class DepthCCA(Expert):
-    stream = "depth"
+    stream = SPACE
     mean: Tensor
     projection: Tensor  # for the fusions without one, each column's scale
 
-    def __init__(self, shape: Shape, settings: DepthCCASettings) -> None:
-        super().__init__(shape)
+    def __init__(self, spec: InputSpec, settings: DepthCCASettings) -> None:
+        super().__init__(spec)
         self.settings, self.projects = settings, settings.fusion.endswith("cca")
-        self.columns = {"space": slice(SIZES[0]), "time": slice(SIZES[0], None)}.get(settings.fusion, slice(None))
-        inputs = len(range(sum(SIZES[:2]))[self.columns])
-        fused = 4 * shape.classes if self.projects else inputs
+        self.names = {"space": [SPACE], "time": [TIME]}.get(settings.fusion, [SPACE, TIME])
+        inputs = sum(spec.streams[name].channels for name in self.names)
+        fused = 4 * spec.classes if self.projects else inputs
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("projection", torch.zeros(inputs, fused) if self.projects else torch.ones(inputs))
-        self.filtration = Filtration(fused, shape.classes) if settings.filtration else nn.Identity()
-        self.svm = nn.Linear(BOTTLENECK if settings.filtration else fused, shape.classes).requires_grad_(False)
+        self.filtration = Filtration(fused, spec.classes) if settings.filtration else nn.Identity()
+        self.svm = nn.Linear(BOTTLENECK if settings.filtration else fused, spec.classes).requires_grad_(False)
 
-    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
-        everything = (kept + held).having("depth")
+    def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
+        everything = (train + validation).having(self.stream)
         self._fit_fusion(self._described(everything.clips).cpu().numpy(), everything.classes)
         x, classes = self.fused(everything.clips), self.tensor(everything.classes)
         if isinstance(filtration := self.filtration, Filtration):
@@ -76,8 +77,8 @@ class DepthCCA(Expert):
                 rows = torch.randint(len(x), (BATCH_SIZE,))
                 return filtration.loss(x[rows], classes[rows], self.settings.beta)
 
-            updates = course.epochs * -(-len(x) // BATCH_SIZE) if course.epochs else max(UPDATES, len(x) // 4)
-            course.teach(filtration, Recipe(updates, 1e-3, 0.05), loss, "Training the filtration module")
+            updates = context.epochs * -(-len(x) // BATCH_SIZE) if context.epochs else max(UPDATES, len(x) // 4)
+            context.fit(filtration, Recipe(updates, 1e-3, 0.05), loss, "Training the filtration module")
         filtered = self.filtration(x).detach().cpu().numpy()
         scale = float(np.linalg.norm(filtered, axis=1).mean()) or 1
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -100,11 +101,12 @@ class DepthCCA(Expert):
             self.projection.fill_(x.var(0).mean() ** -0.5 if x.var(0).any() else 1)
             return
         options = RIVALS.get(settings.fusion, {})
-        cca = CBCCCA(SIZES[0], alpha=settings.alpha, ridge=settings.ridge).set_params(**options).fit(x, classes)
+        cca = CBCCCA(self.spec.streams[SPACE].channels, alpha=settings.alpha, ridge=settings.ridge)
+        cca = cca.set_params(**options).fit(x, classes)
         # Each direction counts by its correlation, since the last ones are little but noise.
         first, second = (self.tensor(w * cca.correlations_) for w in (cca.first_weights_, cca.second_weights_))
         self.projection[:, : 2 * first.shape[1]] = torch.block_diag(first, second)
         self.projection /= ((self.tensor(x) - self.mean) @ self.projection).std().clamp(min=1e-9)
 
     def _described(self, clips: Sequence[Clip]) -> Tensor:
-        return self.tensor([np.concatenate(clip.descriptors[:2])[self.columns] for clip in clips])
+        return self.tensor([np.concatenate([clip.values(name)[0] for name in self.names]) for clip in clips])

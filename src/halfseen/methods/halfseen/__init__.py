@@ -1,4 +1,4 @@
-"""The default detector: an expert for looks, one for motion and one for pose, and a gate that weighs them.
+"""The default detector: an expert for each stream, and a gate that weighs them.
 
 Each expert learns alone, so that none leans on another, and each is there to fall back on.
 """
@@ -10,19 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from halfseen.core.recording import POSE
 from halfseen.methods.halfseen import voting
-from halfseen.methods.halfseen.encoders import FeatureEncoder, PoseEncoder, filled
+from halfseen.methods.halfseen.encoders import PoseEncoder, encoder_for, filled
 from halfseen.methods.halfseen.gate import Gate, Opinions
 from halfseen.methods.halfseen.unet import UNet
+from halfseen.nn.augment import mixed
 from halfseen.nn.batch import Actions, Batch, Candidates, Output
 from halfseen.nn.body import over_time
-from halfseen.nn.detector import Detector, Shape
+from halfseen.nn.detector import Detector
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import masked
 
 WIDTH = 96
 MOST_BLENDED = 0.5
-LOOKS_DROPOUT, LOOKS_NOISE, MOTION_DROPOUT = 0.5, 1.0, 0.1
-REDUNDANT_CHANNELS = 384  # fewer channels repeat each other less, and get less dropout and noise
 BRIDGED_STEPS = 4  # an expert still has a say this far from the last step that it saw
 
 
@@ -30,35 +31,29 @@ class Halfseen(Detector):
     soft_nms_sigma = 0.5 / voting.ROOT
     needs_rgb = False
 
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape)
-        levels = max(4, math.ceil(math.log2(shape.longest_steps)) - 1)
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__(spec)
+        levels = max(4, math.ceil(math.log2(spec.longest_steps)) - 1)
         self.reach_steps = 8 * 2 ** (levels - 1)
-        self.features = nn.ModuleList()
-        if looks := shape.rgb_channels - shape.motion_channels:
-            share = min(1, looks / REDUNDANT_CHANNELS)
-            self.features.append(FeatureEncoder(0, looks, WIDTH, LOOKS_DROPOUT * share, LOOKS_NOISE * share**0.5))
-        if shape.motion_channels:
-            self.features.append(FeatureEncoder(looks, shape.motion_channels, WIDTH, MOTION_DROPOUT))
-        self.pose = PoseEncoder(shape, WIDTH) if shape.skeleton else None
-        count = len(self.features) + bool(self.pose)
-        self.experts = nn.ModuleList(UNet(WIDTH, levels) for _ in range(count))
-        self.class_heads = nn.ModuleList(voting.head(WIDTH, shape.classes) for _ in range(count))
-        self.gate = Gate(count, last_is_pose=bool(self.pose))
+        streams = spec.streams
+        self.encoders = nn.ModuleDict({name: encoder_for(one, spec.people, WIDTH) for name, one in streams.items()})
+        self.experts = nn.ModuleDict({name: UNet(WIDTH, levels) for name in streams})
+        self.class_heads = nn.ModuleDict({name: voting.head(WIDTH, spec.classes) for name in streams})
+        self.gate = Gate(len(streams), last_is_pose=POSE in streams)
 
     def observe(self, batch: Batch) -> None:
         super().observe(batch)
-        if self.pose:
-            self.pose.observe(*_poses(batch), self.body_frame)
-            self.gate.usual_lead.copy_(batch.pose_lead[batch.mask].median())
+        for name, encoder in self.encoders.items():
+            if isinstance(encoder, PoseEncoder):
+                encoder.observe(*_poses(batch, name), self.body_frame(name))
+        self.gate.usual_lead.copy_(batch.pose_lead[batch.mask].nanmedian().nan_to_num())
 
     def opinions(self, batch: Batch) -> Opinions:
         encoded, seen = zip(*self._encoded(batch), strict=True)
+        raw = torch.stack(self._raw(encoded, batch.mask), -1)
         present = over_time(torch.stack(seen, -1).float(), (1,) * (2 * BRIDGED_STEPS + 1)) > 0
-        confidence = batch.confidence.mean(-1).amax(-1) if self.pose else batch.mask.float()
-        return Opinions(
-            torch.stack(self._raw(encoded, batch.mask), -1), present, confidence, batch.pose_lead, batch.mask
-        )
+        confidence = batch.streams[POSE].confidence.mean(-1).amax(-1) if POSE in batch.streams else batch.mask.float()
+        return Opinions(raw, present, confidence, batch.pose_lead, batch.mask)
 
     def forward(self, batch: Batch) -> Output:
         return self.gate(self.opinions(batch))
@@ -66,14 +61,10 @@ class Halfseen(Detector):
     def loss(self, batch: Batch, actions: list[Actions]) -> Tensor:
         """Each window is blended with a little of its neighbour in the batch (mixup), and so are its classes."""
         shares = MOST_BLENDED * torch.rand(len(actions), 1, 1, device=self.device) * batch.mask.roll(1, 0)[..., None]
-
-        def blended(x: Tensor) -> Tensor:
-            return x + shares * (x.roll(1, 0) - x)
-
-        raws = self._raw([blended(x) for x, _ in self._encoded(batch)], batch.mask)
+        raws = self._raw([mixed(x, shares) for x, _ in self._encoded(batch)], batch.mask)
         outputs = [voting.output(raw, batch.mask) for raw in raws]
         targets = voting.targets(actions, outputs[0])
-        targets = targets._replace(inside=blended(targets.inside))
+        targets = targets._replace(inside=mixed(targets.inside, shares))
         return torch.stack([voting.loss(output, targets) for output in outputs]).sum()
 
     def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
@@ -81,17 +72,21 @@ class Halfseen(Detector):
 
     def _encoded(self, batch: Batch) -> list[tuple[Tensor, Tensor]]:
         """Each expert's input, and the steps at which its stream is seen."""
-        rgb = self.rgb(batch)
-        encoded = [(encoder(rgb), batch.rgb_seen) for encoder in self.features]
-        if self.pose:
-            encoded.append(self.pose(*_poses(batch), self.body_frame))
-        return [(masked(x, seen), seen) for x, seen in encoded]
+        encoded = []
+        for name, encoder in self.encoders.items():
+            if isinstance(encoder, PoseEncoder):
+                x, seen = encoder(*_poses(batch, name), self.body_frame(name))
+            else:
+                x = encoder(self.standardised(batch, name))
+                seen = batch.streams[name].confidence > 0
+            encoded.append((masked(x, seen), seen))
+        return encoded
 
     def _raw(self, encoded: Sequence[Tensor], mask: Tensor) -> list[Tensor]:
-        layers = zip(encoded, self.experts, self.class_heads, strict=True)
+        layers = zip(encoded, self.experts.values(), self.class_heads.values(), strict=True)
         return [head(expert(x, mask)).float() for x, expert, head in layers]
 
 
-def _poses(batch: Batch) -> tuple[Tensor, Tensor]:
-    keypoints, confidence = filled(batch.keypoints, batch.confidence)
+def _poses(batch: Batch, name: str) -> tuple[Tensor, Tensor]:
+    keypoints, confidence = filled(*batch.streams[name])
     return keypoints, confidence * batch.mask[..., None, None]

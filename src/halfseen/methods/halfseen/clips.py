@@ -1,4 +1,4 @@
-"""The default for clips: an expert for each of looks, motion, pose and depth, whose logits are added."""
+"""The default for clips: an expert for each stream, whose logits are added."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,21 +10,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from halfseen.core.recording import POSE
 from halfseen.methods.halfseen.encoders import PoseEncoder, filled
 from halfseen.methods.halfseen.unet import UNet
+from halfseen.methods.halfseen.weighing import fitted_weights, train_and_weigh
+from halfseen.nn.augment import hidden_joints, mixed
 from halfseen.nn.body import BodyFrame
 from halfseen.nn.classifier import Classifier, Clip, Expert, Labelled
-from halfseen.nn.detector import Shape
+from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import masked
-from halfseen.nn.linear import LinearExpert, looks_expert, motion_expert
-from halfseen.nn.loop import Course, Recipe, Trainer
-from halfseen.nn.skeletons import Skeletons, hidden_joints
-from halfseen.perceive import depth_maps
-from halfseen.progress import progress
+from halfseen.nn.linear import LinearExpert, linear_expert
+from halfseen.nn.loop import Recipe, TrainContext, Trainer
+from halfseen.nn.skeletons import Skeletons
 
 FRAMES, WIDTH, LEVELS = 16, 192, 3
 BATCH_SIZE, EPOCHS, FEWEST_UPDATES, MOST_UPDATES = 64, 320, 1000, 30_000
-HELD_OUT_UNTIL = 0.6
+VALIDATED_AT = 0.6  # of the updates
 YAW_RADIANS, PITCH_RADIANS, SHEAR, JITTER, TIME_WARP = 1.0, 0.4, 0.15, 0.06, 0.6
 DROPOUT, MOST_BLENDED, SMOOTHING = 0.3, 0.4, 0.1
 HIDDEN_CHANCE, HIDDEN_SHARES, HIDDEN_KINDS, MASKS = (
@@ -33,18 +34,22 @@ HIDDEN_CHANCE, HIDDEN_SHARES, HIDDEN_KINDS, MASKS = (
     ("limbs", "random-joints", "limbs", "dropout"),
     2000,
 )
-USUAL_WEIGHTS = {"looks": 1.0, "motion": 0.3, "pose": 0.6, "depth": 1.0}
+USUAL_WEIGHTS = {"embedding": 1.0, "grid": 0.3, "signal": 1.0, "pose": 0.6, "descriptor": 1.0}  # by kind
+KINDS = tuple(USUAL_WEIGHTS)
 PULL = 10.0  # on the log of an expert's weight, in clips: a few held-out ones should not move it far
 
 
 class PoseExpert(Expert):
-    stream = "pose"
+    stream = POSE
 
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape)
-        assert shape.skeleton
-        self.frame, self.encoder = BodyFrame(shape.skeleton), PoseEncoder(shape, WIDTH, DROPOUT, pairs=True)
-        self.unet, self.head = UNet(WIDTH, LEVELS), nn.Linear(2 * WIDTH, shape.classes)
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__(spec)
+        assert spec.skeleton
+        self.frame, self.encoder = (
+            BodyFrame(spec.skeleton),
+            PoseEncoder(spec.streams[POSE], spec.people, WIDTH, DROPOUT, pairs=True),
+        )
+        self.unet, self.head = UNet(WIDTH, LEVELS), nn.Linear(2 * WIDTH, spec.classes)
 
     def observe(self, clips: Sequence[Clip], rng: np.random.Generator) -> None:
         skeletons = self._varied(clips[:: len(clips) // 1000 + 1], rng)
@@ -52,27 +57,29 @@ class PoseExpert(Expert):
         self.encoder.observe(*skeletons, self.frame)
 
     def logits(self, clips: Sequence[Clip]) -> Tensor:
-        return self._named(self._encoded(Skeletons.of(clips, FRAMES, self.shape.people, self.device, None).centred()))
+        return self._named(self._encoded(Skeletons.of(clips, FRAMES, self.spec.people, self.device, None).centred()))
 
-    def losses(self, labelled: Labelled, rng: np.random.Generator) -> Callable[[], Tensor]:
+    def losses(self, labelled: Labelled, context: TrainContext) -> Callable[[], Tensor]:
         """Half of the clips have joints hidden, and each is blended with a little of its neighbour (mixup)."""
-        batches, masks = labelled.batches(BATCH_SIZE, rng), self._masks
+        batches = labelled.batches(BATCH_SIZE, context)
+        masks = self._masks
+        rng = context.rng
 
         def loss() -> Tensor:
             batch = next(batches)
             hidden = masks[rng.integers(len(masks), size=BATCH_SIZE)] & (rng.random((BATCH_SIZE, 1, 1)) < HIDDEN_CHANCE)
             x = self._encoded(self._varied(batch.clips, rng).without(hidden).centred())
-            y, shares = F.one_hot(self.tensor(batch.classes), self.shape.classes).float(), torch.rand(BATCH_SIZE, 1)
-            shares = MOST_BLENDED * shares.to(self.device)
-            logits = self._named(x + shares[..., None] * (x.roll(1, 0) - x))
-            return F.cross_entropy(logits, y.lerp(y.roll(1, 0), shares), label_smoothing=SMOOTHING)
+            targets = F.one_hot(self.tensor(batch.classes), self.spec.classes).float()
+            shares = MOST_BLENDED * torch.rand(BATCH_SIZE, 1).to(self.device)
+            logits = self._named(mixed(x, shares[..., None]))
+            return F.cross_entropy(logits, mixed(targets, shares), label_smoothing=SMOOTHING)
 
         return loss
 
     @cached_property
     def _masks(self) -> np.ndarray:
         skeleton, rng, kinds = (
-            self.shape.skeleton,
+            self.spec.skeleton,
             np.random.default_rng(0),
             HIDDEN_KINDS * (MASKS // len(HIDDEN_KINDS)),
         )
@@ -80,7 +87,7 @@ class PoseExpert(Expert):
         return np.array([hidden_joints(skeleton, kind, rng.uniform(*HIDDEN_SHARES), FRAMES, rng) for kind in kinds])
 
     def _varied(self, clips: Sequence[Clip], rng: np.random.Generator) -> Skeletons:
-        skeletons = Skeletons.of(clips, FRAMES, self.shape.people, self.device, rng, TIME_WARP).centred()
+        skeletons = Skeletons.of(clips, FRAMES, self.spec.people, self.device, rng, TIME_WARP).centred()
         keypoints, confidence = skeletons.turned(YAW_RADIANS, PITCH_RADIANS, SHEAR)
         jitter = JITTER * keypoints.std((1, 2, 3, 4), keepdim=True) * torch.randn_like(keypoints[:, :1])
         return Skeletons(keypoints + jitter, confidence)
@@ -106,61 +113,67 @@ class Weighing(nn.Module):
         self.register_buffer("weights", torch.tensor(usual))
         self.register_buffer("top1", torch.zeros(()))
 
-    def fit(self, experts: Sequence[Any], held: Labelled) -> None:
-        if not held:
+    def fit(self, experts: Sequence[Any], validation: Labelled) -> None:
+        if not validation:
             return
-        opinions = torch.stack([expert.log_chances(held.clips) for expert in experts], -1).cpu()
-        classes, logs = torch.tensor(held.classes), torch.zeros(len(experts) + 1, requires_grad=True)
-        optimiser = torch.optim.Adam([logs], 0.05)
-        for _ in range(100):
-            optimiser.zero_grad()
-            weights = torch.tensor(self.usual) * (logs[0] + logs[1:]).exp()
-            loss = F.cross_entropy(opinions @ weights, classes, reduction="sum")
-            (loss + PULL * (logs[1:].square().sum() + logs[0].square() / 4)).backward()
-            optimiser.step()
-        self.weights.copy_(weights.detach())
+        opinions = torch.stack([expert.log_probabilities(validation.clips) for expert in experts], -1).cpu()
+        classes = torch.tensor(validation.classes)
+
+        def weights_of(logs: Tensor) -> Tensor:
+            """The first of the `logs` is common to all."""
+            return torch.tensor(self.usual) * (logs[0] + logs[1:]).exp()
+
+        def loss(logs: Tensor) -> Tensor:
+            return F.cross_entropy(opinions @ weights_of(logs), classes, reduction="sum")
+
+        pull = PULL * torch.tensor([0.25, *[1.0] * len(experts)])
+        weights = weights_of(fitted_weights(torch.zeros(len(pull)), loss, pull, steps=100))
+        self.weights.copy_(weights)
         self.top1.copy_(((opinions @ weights).argmax(1) == classes).float().mean())
 
 
 class HalfseenClips(Classifier):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__(shape)
+    def __init__(self, spec: InputSpec) -> None:
+        super().__init__(spec)
         self.experts = nn.ModuleDict()
-        if shape.rgb_channels:
-            self.experts["looks"] = looks_expert(shape)
-        if shape.motion_channels:
-            self.experts["motion"] = motion_expert(shape)
-        if shape.skeleton:
-            self.experts["pose"] = PoseExpert(shape)
-        if shape.depth:
-            self.experts["depth"] = LinearExpert(shape, "depth", lambda clip: clip.descriptors, depth_maps.SIZES)
-        self.weighing = Weighing([USUAL_WEIGHTS[name] for name in self.experts])
+        by_expert: dict[str, list[str]] = {}
+        for name, stream in spec.streams.items():  # the descriptors of one thing are parts of one whole
+            by_expert.setdefault(stream.modality if stream.kind == "descriptor" else name, []).append(name)
+        for expert, names in by_expert.items():
+            self.experts[expert] = PoseExpert(spec) if expert == POSE else linear_expert(spec, names)
+        self.weighing = Weighing([USUAL_WEIGHTS[spec.streams[names[0]].kind] for names in by_expert.values()])
 
-    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
-        """Once the held-out clips have set the experts' weights, they are learned too."""
-        everything, experts = kept + held, dict(self.experts.items())
-        pose = experts.get("pose") if kept.having("pose") else None
-        linear = [expert for expert in experts.values() if isinstance(expert, LinearExpert)]
-        for expert in linear if held else ():
-            expert.fit(kept, held, course)
-        course.checkpoint.keep(self.weighing)
-        if isinstance(pose, PoseExpert):
-            per_epoch = math.ceil(len(everything) / BATCH_SIZE)
-            updates = (course.epochs or 0) * per_epoch or min(max(EPOCHS * per_epoch, FEWEST_UPDATES), MOST_UPDATES)
-            pose.observe(kept.having("pose").clips, course.rng)
-            trainer = Trainer(pose, Recipe(updates, 3e-3, 0.2, bf16=True), course)
-            with progress("Training", updates) as advance:
-                if trainer.run(pose.losses(kept.having("pose"), course.rng), round(HELD_OUT_UNTIL * updates), advance):
-                    self.weighing.fit([*(experts | {"pose": trainer.average}).values()], held)
-                trainer.run(pose.losses(everything.having("pose"), course.rng), updates, advance)
-            trainer.finish()
+    def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
+        linear = [expert for expert in self.experts.values() if isinstance(expert, LinearExpert)]
+        for expert in linear if validation else ():
+            expert.fit(train, validation, context)
+        context.checkpoint.keep(self.weighing)
+        if POSE in self.experts and train.having(POSE):
+            self._fit_pose(train, validation, context)
         else:
-            self.weighing.fit([*self.eval().experts.values()], held)
+            self.weighing.fit([*self.eval().experts.values()], validation)
         for expert in linear:
-            expert.fit(everything, held, course)
+            expert.fit(train + validation, validation, context)
 
-    def held_out_top1(self, held: Labelled) -> float | None:
-        return float(self.weighing.top1) if held else None
+    def _fit_pose(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
+        pose = self.experts[POSE]
+        assert isinstance(pose, PoseExpert)
+        everything = train + validation
+        per_epoch = math.ceil(len(everything) / BATCH_SIZE)
+        updates = (context.epochs or 0) * per_epoch or min(max(EPOCHS * per_epoch, FEWEST_UPDATES), MOST_UPDATES)
+        pose.observe(train.having(POSE).clips, context.rng)
+        trainer = Trainer(pose, Recipe(updates, 3e-3, 0.2, bf16=True), context)
+
+        def weigh() -> None:
+            experts = dict(self.experts.items()) | {POSE: trainer.average}
+            self.weighing.fit([*experts.values()], validation)
+
+        train_loss = pose.losses(train.having(POSE), context)
+        train_and_weigh(trainer, train_loss, VALIDATED_AT, weigh, pose.losses(everything.having(POSE), context))
+        trainer.finish()
+
+    def held_out_top1(self, validation: Labelled) -> float | None:
+        return float(self.weighing.top1) if validation else None
 
     def forward(self, clips: Sequence[Clip]) -> Tensor:
         return torch.stack([expert(clips) for expert in self.experts.values()], -1) @ self.weighing.weights

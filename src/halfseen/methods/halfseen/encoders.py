@@ -6,11 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from halfseen.core.streams import StreamSpec
 from halfseen.nn.body import BodyFrame, over_time
-from halfseen.nn.detector import Shape
 from halfseen.nn.layers import Standardise, mlp
 
 NOISE_LASTS_STEPS = 8  # noise that changed at every step would simply be averaged away
+EMBEDDING_DROPOUT = 0.5
+EMBEDDING_NOISE = 1.0
+REDUNDANT_CHANNELS = 384  # fewer channels repeat each other less, and get less dropout and noise
+GRID_DROPOUT = 0.1
 POSE_DROPOUT = 0.1
 MOST_SPACED = 20  # joints whose distances, and whose bones' angles, to each other are measured
 FILLING = (0.0004, 0.02, 1.0, 0.02, 0.0004)  # a seen joint stays put; an unseen one comes from its neighbours in time
@@ -21,15 +25,26 @@ def _without_some_channels(x: Tensor, share: float, training: bool) -> Tensor:
     return x * F.dropout(torch.ones_like(x[:, :1]), share) if training else x
 
 
+def encoder_for(stream: StreamSpec, people: int, width: int) -> nn.Module:
+    """An encoder to that `width`, by the `stream`'s kind. `people` are usually in a pose stream at once."""
+    if stream.kind == "pose":
+        return PoseEncoder(stream, people, width)
+    if stream.kind == "grid":
+        return FeatureEncoder(stream.channels, width, GRID_DROPOUT)
+    share = min(1, stream.channels / REDUNDANT_CHANNELS)
+    return FeatureEncoder(stream.channels, width, EMBEDDING_DROPOUT * share, EMBEDDING_NOISE * share**0.5)
+
+
 class FeatureEncoder(nn.Linear):
-    """Reads some of the RGB channels. Dropout and noise stop it from learning each clip by heart."""
+    """Dropout and noise stop it from learning each recording by heart."""
 
-    def __init__(self, first: int, channels: int, width: int, dropout: float, noise: float = 0) -> None:
+    def __init__(self, channels: int, width: int, dropout: float, noise: float = 0) -> None:
         super().__init__(channels, width)
-        self.first, self.dropout, self.noise = first, dropout, noise
+        self.dropout = dropout
+        self.noise = noise
 
-    def forward(self, rgb: Tensor) -> Tensor:
-        x = _without_some_channels(rgb.narrow(-1, self.first, self.in_features), self.dropout, self.training)
+    def forward(self, x: Tensor) -> Tensor:
+        x = _without_some_channels(x, self.dropout, self.training)
         if self.training and self.noise:
             noise = torch.randn_like(x[:, ::NOISE_LASTS_STEPS]).repeat_interleave(NOISE_LASTS_STEPS, 1)
             x = x.add_(noise[:, : x.shape[1]], alpha=self.noise)
@@ -39,14 +54,19 @@ class FeatureEncoder(nn.Linear):
 class PoseEncoder(nn.Module):
     """Describes each person alike and keeps the strongest response, so their number and order do not matter."""
 
-    def __init__(self, shape: Shape, width: int, dropout: float = POSE_DROPOUT, pairs: bool = False) -> None:
+    def __init__(
+        self, stream: StreamSpec, people: int, width: int, dropout: float = POSE_DROPOUT, pairs: bool = False
+    ) -> None:
         super().__init__()
-        self.with_company, self.dropout = shape.people > 1, dropout
-        self.spaced = shape.skeleton.main_joints(MOST_SPACED) if pairs and shape.skeleton else []
-        measures = shape.pose_channels * (3 + self.with_company) + 2 * shape.coordinates
+        assert stream.skeleton
+        joints, coordinates = stream.shape
+        self.with_company = people > 1
+        self.dropout = dropout
+        self.spaced = stream.skeleton.main_joints(MOST_SPACED) if pairs else []
+        measures = stream.channels * (3 + self.with_company) + 2 * coordinates
         measures += 2 * math.comb(len(self.spaced), 2)
         self.standardise = Standardise(measures)
-        self.mlp = mlp(measures + shape.pose_channels // shape.coordinates, 2 * width, width)
+        self.mlp = mlp(measures + joints, 2 * width, width)
 
     def observe(self, keypoints: Tensor, confidence: Tensor, frame: BodyFrame) -> None:
         values, trust, _ = self._measures(keypoints, confidence, frame)

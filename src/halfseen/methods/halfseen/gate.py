@@ -7,13 +7,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from halfseen.methods.halfseen import voting
+from halfseen.methods.halfseen.weighing import fitted_weights
 from halfseen.nn.batch import Actions, Output
 from halfseen.nn.body import over_time
 from halfseen.nn.layers import masked
 
 USUAL_CONFIDENCE = 0.7
 LEAD_WEIGHT = 8.0  # not fitted: footage whose poses come from its own pixels never shows a lead
-PULL, FITTING_STEPS = 0.015, 60
+PULL = 0.015
+FITTING_STEPS = 60
+ABSENT_LOGIT = -30.0
 
 
 class Opinions(NamedTuple):
@@ -27,8 +30,7 @@ class Opinions(NamedTuple):
 class Gate(nn.Module):
     """A softmax over the experts that are present, with logits that are linear in pose confidence and lead.
 
-    Naming and timing have their own weights. They are fitted on held-out footage: on the footage it learned from,
-    the expert that memorises best looks the most reliable, and a gate trained there trusts the wrong one.
+    Naming and timing have their own weights.
     """
 
     weights: Tensor  # (naming, timing) x (level, slope) x experts
@@ -45,25 +47,35 @@ class Gate(nn.Module):
 
     def fit(self, opinions: Opinions, actions: list[Actions]) -> None:
         untuned = self._untuned(self.weights.shape[-1]).to(self.weights)
-        weights = untuned.clone().requires_grad_()
-        optimiser, targets = torch.optim.Adam([weights], 0.1), voting.targets(actions, self(opinions))
-        for _ in range(FITTING_STEPS):
-            optimiser.zero_grad()
-            loss = voting.loss(self._weighed(opinions, weights), targets)
-            (loss.log() + PULL * (weights - untuned).square().sum()).backward()
-            optimiser.step()
-        self.weights.copy_(weights.detach())
+        targets = voting.targets(actions, self(opinions))
+
+        def loss(weights: Tensor) -> Tensor:
+            return voting.loss(self._weighed(opinions, weights), targets).log()
+
+        self.weights.copy_(fitted_weights(untuned, loss, PULL, FITTING_STEPS))
 
     def _untuned(self, experts: int) -> Tensor:
         weights = torch.zeros(2, 2, experts)
-        weights[:, 1, -1] = self.last_is_pose * 0.75
+        if self.last_is_pose:
+            weights[:, 1, -1] = 0.75
         return weights
 
     def _weighed(self, opinions: Opinions, weights: Tensor) -> Output:
-        signals = torch.stack([opinions.confidence - USUAL_CONFIDENCE, opinions.pose_lead - self.usual_lead], -1)
-        confidence, lead = over_time(masked(signals, opinions.mask), (0.2,) * 5).split(1, -1)
-        favour = F.pad(self.last_is_pose * LEAD_WEIGHT * lead, (weights.shape[-1] - 1, 0)) - 30 * ~opinions.present
-        naming, timing = ((level + 2 * slope * confidence + favour).softmax(-1)[:, :, None] for level, slope in weights)
+        confidence = _smoothed(opinions.confidence - USUAL_CONFIDENCE, opinions.mask)  # batch x steps x 1
+        favour = torch.where(opinions.present, 0.0, ABSENT_LOGIT)  # batch x steps x experts
+        if self.last_is_pose:
+            lead = opinions.pose_lead - self.usual_lead
+            lead = _smoothed(lead.masked_fill(lead.isnan(), 0), opinions.mask)
+            favour = favour + F.pad(LEAD_WEIGHT * lead, (weights.shape[-1] - 1, 0))
+        levels = weights[:, 0, None, None]
+        slopes = weights[:, 1, None, None]
+        naming, timing = (levels + 2 * slopes * confidence + favour).softmax(-1)  # each batch x steps x experts
         classes = opinions.raw.shape[2] // 3
-        raw = torch.cat([opinions.raw[:, :, :classes] * naming, opinions.raw[:, :, classes:] * timing], 2).sum(-1)
-        return voting.output(raw, opinions.mask, naming[:, :, 0, -1] if self.last_is_pose else None)
+        logits = (opinions.raw[:, :, :classes] * naming[:, :, None]).sum(-1)
+        distances = (opinions.raw[:, :, classes:] * timing[:, :, None]).sum(-1)
+        pose_share = naming[..., -1] if self.last_is_pose else None
+        return voting.output(torch.cat([logits, distances], -1), opinions.mask, pose_share)
+
+
+def _smoothed(signal: Tensor, mask: Tensor) -> Tensor:
+    return over_time(masked(signal[..., None], mask), (0.2,) * 5)

@@ -10,9 +10,9 @@ from torch.nn import functional as F
 
 from halfseen.core.skeleton import skeleton
 from halfseen.nn.classifier import MOST_PEOPLE, Clip, Expert, Labelled
-from halfseen.nn.detector import Shape
 from halfseen.nn.graph import Norm, TimeConv
-from halfseen.nn.loop import Course, Recipe
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.loop import Recipe, TrainContext
 from halfseen.nn.skeletons import Skeletons
 from halfseen.progress import say
 
@@ -51,12 +51,12 @@ class _Bottleneck(nn.Module):
 class PoseC3D(Expert):
     stream = "pose"
 
-    def __init__(self, shape: Shape, published: bool) -> None:
-        super().__init__(shape)
-        assert shape.skeleton
+    def __init__(self, spec: InputSpec, published: bool) -> None:
+        super().__init__(spec)
+        assert spec.skeleton
         self.published, (self.frames, self.pixels, self.epochs) = published, PUBLISHED if published else SHORT
-        main = skeleton("coco17").sources_in(shape.skeleton)  # the paper's joints, where the layout has them all
-        self.joints = [sources[0] for sources in main] if all(main) else list(range(len(shape.skeleton.joints)))
+        main = skeleton("coco17").sources_in(spec.skeleton)  # the paper's joints, where the layout has them all
+        self.joints = [sources[0] for sources in main] if all(main) else list(range(len(spec.skeleton.joints)))
         self.stem = nn.Sequential(_SpaceConv(len(self.joints), STEM, 7), Norm(STEM), nn.ReLU())
         self.blocks, inputs = nn.Sequential(), STEM
         for stage, (outputs, blocks) in enumerate(STAGES):
@@ -64,22 +64,22 @@ class PoseC3D(Expert):
                 strides = (1, 1) if block else (1 + (stage == 2), 2)
                 self.blocks.append(_Bottleneck(inputs, outputs, 3 if stage else 1, strides))
                 inputs = outputs
-        self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(inputs, shape.classes))
+        self.head = nn.Sequential(nn.Dropout(0.5), nn.Linear(inputs, spec.classes))
 
-    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
-        if not (kept := kept.having("pose")):
+    def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
+        if not (train := train.having("pose")):
             return
         if not self.published:
             say(f"PoseC3D sees {self.frames} frames of {self.pixels} px. The paper's size is --set published=true.")
-        batches, per_epoch = kept.batches(BATCH_SIZE, course.rng), math.ceil(len(kept) / BATCH_SIZE)
+        batches, per_epoch = train.batches(BATCH_SIZE, context), math.ceil(len(train) / BATCH_SIZE)
 
         def loss() -> Tensor:
             batch = next(batches)
-            logits = self._logits(batch.clips, 0.5, course.rng)
+            logits = self._logits(batch.clips, 0.5, context.rng)
             return F.cross_entropy(logits, self.tensor(batch.classes), label_smoothing=SMOOTHING)
 
-        updates = course.epochs * per_epoch if course.epochs else max(self.epochs * per_epoch, FEWEST_UPDATES)
-        course.teach(self, Recipe(updates, 0.05, 3e-4, sgd=True, bf16=True), loss, "Training PoseC3D")
+        updates = context.epochs * per_epoch if context.epochs else max(self.epochs * per_epoch, FEWEST_UPDATES)
+        context.fit(self, Recipe(updates, 0.05, 3e-4, sgd=True, bf16=True), loss, "Training PoseC3D")
 
     def logits(self, clips: Sequence[Clip]) -> Tensor:
         """The mean over each clip and its mirror image."""
@@ -87,9 +87,9 @@ class PoseC3D(Expert):
         return torch.stack([torch.cat([self._logits(one, chance) for one in batches]) for chance in (0, 1)]).mean(0)
 
     def _logits(self, clips: Sequence[Clip], mirror_chance: float, rng: np.random.Generator | None = None) -> Tensor:
-        assert self.shape.skeleton
+        assert self.spec.skeleton
         skeletons = Skeletons.of(clips, self.frames, MOST_PEOPLE, self.device, rng)
-        skeletons = skeletons.mirrored(self.shape.skeleton, torch.rand(len(clips)) < mirror_chance)
+        skeletons = skeletons.mirrored(self.spec.skeleton, torch.rand(len(clips)) < mirror_chance)
         x = self.stem(heatmaps(Skeletons(*(part[:, :, :, self.joints] for part in skeletons)), self.pixels, bool(rng)))
         x = F.max_pool2d(x.flatten(0, 1).permute(0, 3, 1, 2), 3, 1, 1).permute(0, 2, 3, 1).reshape(x.shape)
         return self.head(self.blocks(x).mean((1, 2, 3)))

@@ -1,7 +1,7 @@
 """ROC-GCN, from *A Graph Convolutional Network for Action Recognition in Occluded Skeleton Data*."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Literal
@@ -16,11 +16,12 @@ from halfseen.core.lists import listed
 from halfseen.methods.roc_gcn.compensation import Guidance, MultiHop, PartAttention
 from halfseen.methods.roc_gcn.drop import AdaptiveDrop
 from halfseen.methods.settings import Settings
+from halfseen.nn.augment import hidden_joints
 from halfseen.nn.classifier import Clip, Expert, Labelled
-from halfseen.nn.detector import Shape
 from halfseen.nn.graph import GraphBlock, Norm
-from halfseen.nn.loop import Course, Recipe
-from halfseen.nn.skeletons import Skeletons, hidden_joints
+from halfseen.nn.inputs import InputSpec
+from halfseen.nn.loop import Recipe, TrainContext
+from halfseen.nn.skeletons import Skeletons
 from halfseen.progress import say
 
 STREAM_WEIGHTS = {"joint": 0.6, "bone": 0.6, "joint-motion": 0.4, "bone-motion": 0.4}
@@ -42,6 +43,15 @@ class RocGcnSettings(Settings):
     width: int = Field(64, ge=8, le=256, multiple_of=8)
     learning_rate: float = Field(0.1, gt=0)
 
+    @classmethod
+    def read_streams(
+        cls, words: list[str] | None, values: Mapping[str, object]
+    ) -> tuple[list[str] | None, Mapping[str, object]]:
+        """Its own ways to read poses may be named in --streams too."""
+        if words and set(words) <= STREAM_WEIGHTS.keys():
+            return ["pose"], {**values, "skeleton_streams": ",".join(words)}
+        return words, values
+
     @field_validator("skeleton_streams")
     @classmethod
     def _known(cls, names: str) -> str:
@@ -51,13 +61,13 @@ class RocGcnSettings(Settings):
 
 
 class _Stream(nn.Module):
-    def __init__(self, shape: Shape, settings: RocGcnSettings, name: str, frames: int) -> None:
+    def __init__(self, spec: InputSpec, settings: RocGcnSettings, name: str, frames: int) -> None:
         super().__init__()
-        skeleton = shape.skeleton
+        skeleton = spec.skeleton
         assert skeleton
-        self.name, self.parents, self.norm = name, skeleton.parents.tolist(), Norm(shape.pose_channels)
-        self.drop = AdaptiveDrop(skeleton, frames, shape.coordinates) if settings.adaptive_drop else nn.Identity()
-        widths = [shape.coordinates, *(settings.width * units for units in WIDTHS)]
+        self.name, self.parents, self.norm = name, skeleton.parents.tolist(), Norm(spec.pose_channels)
+        self.drop = AdaptiveDrop(skeleton, frames, spec.coordinates) if settings.adaptive_drop else nn.Identity()
+        widths = [spec.coordinates, *(settings.width * units for units in WIDTHS)]
         self.layers = nn.ModuleList()
         for index, (inputs, outputs) in enumerate(pairwise(widths)):
             self.layers.append(GraphBlock(skeleton, inputs, outputs, 1 + (index and outputs > inputs), size=5))
@@ -65,7 +75,7 @@ class _Stream(nn.Module):
             self.layers.extend(
                 part(skeleton, outputs) for part, on in parts.items() if on and index in COMPENSATED_AFTER
             )
-        self.head = nn.Linear(widths[-1], shape.classes)
+        self.head = nn.Linear(widths[-1], spec.classes)
 
     def forward(self, skeletons: Skeletons) -> Tensor:
         x, seen = (part.transpose(1, 2) for part in skeletons)
@@ -86,22 +96,22 @@ class _Stream(nn.Module):
 class RocGcn(Expert):
     stream = "pose"
 
-    def __init__(self, shape: Shape, settings: RocGcnSettings) -> None:
-        super().__init__(shape)
+    def __init__(self, spec: InputSpec, settings: RocGcnSettings) -> None:
+        super().__init__(spec)
         self.settings, self.frames = settings, 64 if settings.published else 16
         names = listed(settings.skeleton_streams)
-        self.networks = nn.ModuleDict({name: _Stream(shape, settings, name, self.frames) for name in names})
+        self.networks = nn.ModuleDict({name: _Stream(spec, settings, name, self.frames) for name in names})
 
-    def fit(self, kept: Labelled, held: Labelled, course: Course) -> None:
-        everything, published = (kept + held).having("pose"), self.settings.published
-        size, epochs = (64, course.epochs or PUBLISHED_EPOCHS) if published else (32, course.epochs or SHORT_EPOCHS)
+    def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
+        everything, published = (train + validation).having("pose"), self.settings.published
+        size, epochs = (64, context.epochs or PUBLISHED_EPOCHS) if published else (32, context.epochs or SHORT_EPOCHS)
         if not published:
             say(
                 f"This is a short schedule: {self.frames} frames, {epochs} epochs. The paper's is --set published=true."
             )
         per_epoch = math.ceil(len(everything) / size)
         recipe = Recipe(
-            epochs * per_epoch if course.epochs or published else max(epochs * per_epoch, 400),
+            epochs * per_epoch if context.epochs or published else max(epochs * per_epoch, 400),
             self.settings.learning_rate,
             4e-4,
             WARM_UP_EPOCHS / PUBLISHED_EPOCHS,
@@ -110,11 +120,11 @@ class RocGcn(Expert):
             bf16=True,
         )
         for name, network in self.networks.items():
-            loss = partial(self._loss, network, everything.batches(size, course.rng), course.rng)
-            course.teach(network, recipe, loss, f"Training the {name} stream")
+            loss = partial(self._loss, network, everything.batches(size, context), context.rng)
+            context.fit(network, recipe, loss, f"Training the {name} stream")
 
     def logits(self, clips: Sequence[Clip]) -> Tensor:
-        skeletons = self._prepared(Skeletons.of(clips, self.frames, self.shape.people, self.device, None))
+        skeletons = self._prepared(Skeletons.of(clips, self.frames, self.spec.people, self.device, None))
         total = sum(STREAM_WEIGHTS[name] for name in self.networks)
         return torch.stack([STREAM_WEIGHTS[name] / total * net(skeletons) for name, net in self.networks.items()]).sum(
             0
@@ -122,10 +132,10 @@ class RocGcn(Expert):
 
     def _loss(self, network: nn.Module, batches: Iterator[Labelled], rng: np.random.Generator) -> Tensor:
         batch, kind = next(batches), self.settings.occlusion
-        skeletons = Skeletons.of(batch.clips, self.frames, self.shape.people, self.device, rng, TIME_WARP)
-        if kind != "none" and self.shape.skeleton:
+        skeletons = Skeletons.of(batch.clips, self.frames, self.spec.people, self.device, rng, TIME_WARP)
+        if kind != "none" and self.spec.skeleton:
             skeletons = skeletons.without(
-                np.array([hidden_joints(self.shape.skeleton, kind, 0.5, 1, rng) for _ in batch.clips])
+                np.array([hidden_joints(self.spec.skeleton, kind, 0.5, 1, rng) for _ in batch.clips])
             )
         return F.cross_entropy(network(self._prepared(skeletons).turned(*TURN_RADIANS)), self.tensor(batch.classes))
 

@@ -6,14 +6,14 @@ from typing import Unpack
 import pandas as pd
 
 from halfseen.core.errors import InputError
-from halfseen.formats.finding import Place, Places
+from halfseen.extraction.inputs import InputOptions, Inputs
+from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import files_of
-from halfseen.learn.request import Request
-from halfseen.perceive.inputs import InputOptions, Inputs
 from halfseen.reports.study_page import study_output, write_study
 from halfseen.studies.papers import depth_cca, late_fusion, roc_gcn
 from halfseen.studies.trial import Trial
+from halfseen.training.request import Request
 
 PAPERS = {"late-fusion": late_fusion.study, "roc-gcn": roc_gcn.study, "depth-cca": depth_cca.study}
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from sklearn.manifold import TSNE
 
-from halfseen.learn.request import Request
 from halfseen.nn.classifier import Clip
 from halfseen.reports.plots import Figure, plot_embeddings
 from halfseen.reports.tables import accuracy_table
-from halfseen.studies.judging import Run, read_test, summary
+from halfseen.studies.evaluate import Run, read_test, summary
 from halfseen.studies.trial import Trial
+from halfseen.training.request import Request
 
 ABLATIONS: dict[str, dict[str, object]] = {
     "Space alone": {"fusion": "space"},
@@ -39,7 +39,11 @@ def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[st
     )
 
     labels = truth.rows.drop_duplicates("video").set_index("video").label
-    drawn = [one for one in clear if one.depth and labels[one.name] in first.card.classes[:CLASSES_DRAWN]]
+    drawn = [
+        one
+        for one in clear
+        if "depth" in one.scene.modalities and labels[one.name] in first.card.classes[:CLASSES_DRAWN]
+    ]
     places = {}
     for name in ("CBCCCA", "Concatenation") if len(drawn) > 2 else ():
         fused = models[name][0].network.fused([Clip.of(one) for one in drawn]).cpu().numpy()

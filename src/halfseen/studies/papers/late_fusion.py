@@ -9,19 +9,19 @@ import torch
 from torch import Tensor
 
 from halfseen.core.errors import InputError
+from halfseen.extraction.inputs import Source
 from halfseen.formats.labels import Labels
-from halfseen.learn.request import Request
-from halfseen.learn.train import AnyModel
+from halfseen.inference.model import AnyModel
 from halfseen.methods.late_fusion.rules import RULES, Rule
 from halfseen.nn.classifier import Clip
-from halfseen.perceive.inputs import Source
 from halfseen.reports.plots import Figure
 from halfseen.reports.tables import accuracy_table, percent
 from halfseen.scoring.significance import top1_interval
-from halfseen.studies.damage import KINDS, LEVELS
-from halfseen.studies.judging import read_test
+from halfseen.studies.corruptions import KINDS, LEVELS
+from halfseen.studies.evaluate import read_test
 from halfseen.studies.stress import damaged
 from halfseen.studies.trial import Trial
+from halfseen.training.request import Request
 
 EXPERTS = ("RGB", "Skeleton")
 RECOVERY_FROM = 0.4
@@ -52,9 +52,11 @@ def _by_level(model: AnyModel, truth: Labels, sources: list[Source]) -> dict[flo
     clear = list(model.recordings(sources))
     labels = truth.rows.drop_duplicates("video").set_index("video").label[[one.name for one in clear]]
     classes, opinions = torch.tensor(pd.Index(model.card.classes).get_indexer(labels)), {}
-    for level in LEVELS if all(source.video and not source.given.features for source in sources) else LEVELS[:1]:
+    for level in (
+        LEVELS if all(source.video and "rgb" not in source.given.scene.modalities for source in sources) else LEVELS[:1]
+    ):
         seen = damaged(model, sources, clear, KINDS["box-and-dropout"], level, model.card.seed) if level else clear
-        first, second = model.network.chances([Clip.of(one) for one in seen])
+        first, second = model.network.probabilities([Clip.of(one) for one in seen])
         opinions[level] = Opinions(first.cpu(), second.cpu(), classes)
     return opinions
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from halfseen.learn.request import Request
 from halfseen.reports.plots import Figure
 from halfseen.reports.tables import accuracy_table, percent
-from halfseen.studies.damage import KINDS
-from halfseen.studies.judging import Run, read_test, summary
+from halfseen.studies.corruptions import KINDS
+from halfseen.studies.evaluate import Run, read_test, summary
 from halfseen.studies.stress import by_missing, damaged
 from halfseen.studies.trial import Trial
+from halfseen.training.request import Request
 
 SWITCHES = ("adaptive_drop", "part_attention", "multi_hop", "guidance")
 BASELINE, WHOLE = "Baseline", "+ multi-hop and guidance"

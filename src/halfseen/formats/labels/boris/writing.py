@@ -22,13 +22,13 @@ DATE = "2000-01-01T00:00:00"  # so that the same rows give the same file
 CHECKSUM = "halfseen_checksum"  # of a project that is all ours
 
 
-def text(rows: pd.DataFrame, videos: Mapping[str, tuple[Path, float, float]], existing: Path | None = None) -> str:
-    """A project with the `rows` of the recordings in `videos`, which has each one's file, length and frame rate.
+def text(rows: pd.DataFrame, videos: Mapping[str, Path], existing: Path | None = None) -> str:
+    """A project with the `rows` of the recordings in `videos`, which has each one's file.
 
     Each goes to the observation that its row names, or else to one named after its recording. Everything else in the
     project at `existing` is kept, unless we wrote all of it.
     """
-    media = {name: Linked.of(file) for name, (file, *_) in videos.items()}
+    media = {name: Linked.of(file) for name, file in videos.items()}
     project = _users_project(existing)
     is_new = project is None
     project = project or _empty_project()

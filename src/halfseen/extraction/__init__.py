@@ -1,0 +1,1 @@
+"""From videos to tracks and their streams: one pipeline for files and cameras."""

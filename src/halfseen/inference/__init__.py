@@ -1,0 +1,1 @@
+"""Saved models, and finding actions with them: in recordings, live, or in other runtimes."""

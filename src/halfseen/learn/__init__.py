@@ -1,1 +1,0 @@
-"""Training, saved models and prediction."""

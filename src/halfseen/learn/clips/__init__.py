@@ -1,1 +1,0 @@
-"""Learning to name whole clips, and naming them."""

@@ -1,1 +1,0 @@
-"""Learning to find timed actions, and finding them."""

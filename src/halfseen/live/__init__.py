@@ -1,1 +1,0 @@
-"""Finding actions as they happen."""

@@ -1,1 +1,0 @@
-"""From videos to poses and appearance features."""

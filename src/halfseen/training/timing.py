@@ -1,0 +1,50 @@
+"""What the labelled times decide about a detector: its clock, its point events and which classes may overlap."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from halfseen.core.segments import SpanIndex, lengths, overlap
+from halfseen.core.streams import StreamSpec
+
+STEPS_IN_A_SHORT_ACTION = 8
+OVERLAP_SHARE = 0.25  # of the shorter action; less is a sloppy boundary
+POINT_LENGTHS_S = (0.3, 1.0)
+
+
+def point_lengths_s(actions: pd.DataFrame) -> dict[str, float]:
+    """A class whose rows have no length is learned as short actions, short enough that few of them touch."""
+    lengths_s = {}
+    for label, rows in actions.groupby("label"):
+        if (rows.start == rows.end).all():
+            gaps_s = rows.sort_values("start").groupby("video").start.diff().dropna()
+            lengths_s[label] = round(
+                float(np.clip(0.8 * gaps_s.quantile(0.1) if len(gaps_s) else 1, *POINT_LENGTHS_S)), 3
+            )
+    return lengths_s
+
+
+def rate_hz(actions: pd.DataFrame, specs: Mapping[str, StreamSpec]) -> float:
+    """The fastest stream's rate, divided for as long as the briefest class still spans enough steps."""
+    native_hz = max(spec.rate_hz for spec in specs.values())
+    short_s = (actions.end - actions.start).groupby(actions.label).quantile(0.1).min()
+    return float(native_hz / max(1, math.floor(native_hz * short_s / STEPS_IN_A_SHORT_ACTION)))
+
+
+def overlapping(tracks: Sequence[pd.DataFrame]) -> list[tuple[str, str]]:
+    """The pairs of classes that were labelled at the same time, in the actions of any one of the `tracks`."""
+    pairs = {(rows.label[a], rows.label[b]) for rows in tracks for a, b in overlapping_rows(rows)}
+    return sorted(pair for pair in pairs if pair[0] <= pair[1])
+
+
+def overlapping_rows(actions: pd.DataFrame) -> Iterator[tuple[int, int]]:
+    """The pairs of rows of one recording that share their time, each both ways round."""
+    for _, rows in actions.groupby("video"):
+        spans = rows[["start", "end"]].to_numpy(float)
+        index = SpanIndex(spans)
+        for row, span in enumerate(spans):
+            near = np.setdiff1d(index.near(*span), row)
+            shared = overlap(span, spans[near]) > OVERLAP_SHARE * np.minimum(lengths(span), lengths(spans[near]))
+            yield from ((rows.index[row], other) for other in rows.index[near[shared]])
