@@ -127,3 +127,14 @@ def test_the_server_answers_only_its_own_page(film, tmp_path):
         )
         assert not (tmp_path / "labels.csv").exists()
         assert status("/edit", body=edit) == 200
+
+
+def test_labelled_all_is_about_rows_from_elsewhere(tmp_path):
+    (tmp_path / "l.csv").write_text("video,start,end,label,reviewed\nold,200,202,x,\nnew,5,7,x,yes\n")
+    file = LabelFile(tmp_path / "l.csv", Context())
+    durations_s = {"old": 600, "new": 60}
+    with pytest.raises(hs.InputError, match="--labelled"):
+        file.annotations(durations_s, None)
+    for_training = read_labels(file.annotations(durations_s, "all").table())
+    coverage = annotations_of(for_training, durations_s).coverage
+    assert {name: spans.tolist() for name, spans in coverage.items()} == {"old": [[0, 600]], "new": [[5, 7]]}

@@ -36,6 +36,7 @@ def train(
     holdout: o.Holdout = 0.2,
     group: o.Group = None,
     subset: o.Subset = None,
+    labelled: o.Labelled = None,
     settings: o.Settings = None,
     backbone: o.Backbone = None,
     init: Annotated[Path | None, Option(metavar="MODEL", help="Start from its weights; see --set freeze=true.")] = None,
@@ -48,7 +49,7 @@ def train(
 
     target = model_output(output, "train", overwrite, [labels, model_files(init), recording_files(inputs)])
     choices = {"method": method, "streams": streams, "epochs": epochs, "seed": seed, "holdout": holdout, "group": group}
-    inputs |= {**choices, "subset": subset, "backbone": backbone, "init": init, "device": device}
+    inputs |= {**choices, "subset": subset, "labelled": labelled, "backbone": backbone, "init": init, "device": device}
     hs.train(labels, settings=o.parse_settings(settings), **inputs).save(target)
     print(f"Saved {output}")
 
@@ -101,6 +102,7 @@ def score(
     videos: Annotated[list[Path] | None, Argument(help="Their videos, to time frames and to check times by.")] = None,
     subset: o.Subset = None,
     found_subset: Annotated[str | None, Option(help="As --subset, for FOUND.")] = None,
+    labelled: o.Labelled = None,
     fps: o.Fps = None,
     labels_fps: o.LabelsFps = None,
     encoding: o.Encoding = None,
@@ -114,6 +116,7 @@ def score(
         videos or None,
         subset=subset,
         found_subset=found_subset,
+        labelled=labelled,
         fps=fps,
         labels_fps=labels_fps,
         encoding=encoding,

@@ -38,6 +38,10 @@ Classes = Annotated[
 ]
 Layout = Annotated[str | None, Option(metavar="NAME", help="The joint layout of poses that do not state it.")]
 Subset = Annotated[str | None, Option(help="Keep to one split, observation, tier or coder; * stands for any text.")]
+Labelled = Annotated[
+    str | None,
+    Option(metavar="all|part", help="Whether time without a label was watched. Worked out if left out."),
+]
 Epochs = Annotated[int | None, Option(help="Passes over the recordings. Chosen from their length if left out.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Seeds = Annotated[int, Option(help="How many times to train each.")]

@@ -23,11 +23,13 @@ def stress(
     ] = None,
     seed: o.Seed = 0,
     subset: o.Subset = None,
+    labelled: o.Labelled = None,
     overwrite: Overwrite = False,
     **inputs: Any,
 ) -> None:
     """Measure accuracy as more and more is hidden."""
-    hs.stress(model, labels, kinds=kinds, seed=seed, subset=subset, output=output, overwrite=overwrite, **inputs)
+    inputs |= {"kinds": kinds, "seed": seed, "subset": subset, "labelled": labelled}
+    hs.stress(model, labels, output=output, overwrite=overwrite, **inputs)
     _print_study(output / "stress.md")
 
 
@@ -44,6 +46,7 @@ def compare(
     epochs: o.Epochs = None,
     holdout: o.Holdout = 0.2,
     group: o.Group = None,
+    labelled: o.Labelled = None,
     also: Annotated[list[Path] | None, Option(metavar="DIR", help="The test recordings in another condition.")] = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
@@ -52,7 +55,8 @@ def compare(
 ) -> None:
     """Train several methods on the same inputs, and compare accuracy and cost."""
     inputs |= {"methods": methods, "seeds": seeds, "epochs": epochs, "holdout": holdout, "group": group}
-    hs.compare(train, test, output=output, also=also or (), device=device, ray=ray, overwrite=overwrite, **inputs)
+    inputs |= {"labelled": labelled, "also": also or ()}
+    hs.compare(train, test, output=output, device=device, ray=ray, overwrite=overwrite, **inputs)
     _print_study(output / "compare.md")
 
 
@@ -66,6 +70,7 @@ def study(
     seeds: o.Seeds = 1,
     epochs: o.Epochs = None,
     group: o.Group = None,
+    labelled: o.Labelled = None,
     settings: o.Settings = None,
     device: o.Device = "auto",
     overwrite: Overwrite = False,
@@ -73,7 +78,7 @@ def study(
 ) -> None:
     """Rerun a clip paper's ablation and occlusion tables."""
     inputs |= {"seeds": seeds, "epochs": epochs, "group": group, "device": device, "overwrite": overwrite}
-    hs.study(paper, train, test, output=output, settings=o.parse_settings(settings), **inputs)
+    hs.study(paper, train, test, output=output, labelled=labelled, settings=o.parse_settings(settings), **inputs)
     _print_study(output / f"{paper}.md")
 
 

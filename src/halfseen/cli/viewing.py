@@ -21,6 +21,7 @@ def review(
         Path | None, Option("--output", "-o", help="Where retraining saves; FILE-model if left out.")
     ] = None,
     epochs: o.Epochs = None,
+    labelled: o.Labelled = None,
     port: Annotated[int, Option(help="Any free one, if left out.")] = 0,
     browser: Annotated[bool, Option(help="Open the page.")] = True,
     overwrite: Overwrite = False,
@@ -28,7 +29,7 @@ def review(
 ) -> None:
     """Label videos, or correct a model's results, in the browser."""
     inputs |= {"epochs": epochs, "port": port, "browser": browser, "overwrite": overwrite}
-    hs.review(labels=labels, model=model, output=output, **inputs)
+    hs.review(labels=labels, model=model, output=output, labelled=labelled, **inputs)
 
 
 @app.command()
@@ -38,6 +39,7 @@ def report(
     output: o.OutputFolder,
     model: Annotated[Path | None, Option(metavar="DIR", help="Also show which stream this model trusted.")] = None,
     truth: Annotated[Path | None, Option(metavar="TABLE", help="Also list the mistakes against these labels.")] = None,
+    labelled: o.Labelled = None,
     private: Annotated[bool, Option("--private", help="Show skeletons only, and copy no footage.")] = False,
     cycle_start: Annotated[str | None, Option(metavar="ACTION", help="The step that starts a cycle.")] = None,
     join: Annotated[bool, Option("--join", help="Take all recordings as one shift, in order of name.")] = False,
@@ -47,4 +49,4 @@ def report(
 ) -> None:
     """Write a page that opens offline: footage, timeline and time study, or a gallery of clips."""
     inputs |= {"private": private, "cycle_start": cycle_start, "join": join, "start": start, "overwrite": overwrite}
-    print(f"Open {hs.report(found, output=output, model=model, truth=truth, **inputs)}")
+    print(f"Open {hs.report(found, output=output, model=model, truth=truth, labelled=labelled, **inputs)}")

@@ -75,7 +75,7 @@ class Pace:
         pauses_s = np.concatenate([one.pauses_s[np.diff(one.spans[:, 0]) > 0] for one in labellings])
         ordered_s = np.sort(pauses_s.clip(0))
         usual = _count_usual(ordered_s, action_s, shortest_hole_s)
-        touching = np.count_nonzero(np.abs(pauses_s) <= ABUT_S)
+        touching = int(np.count_nonzero(np.abs(pauses_s) <= ABUT_S))
         return cls(action_s, ordered_s[:usual], steps_abut=touching >= max(0.95 * usual, SHORT_RUN - 1))
 
     @property
@@ -212,6 +212,15 @@ def seconds_within(spans: np.ndarray, coverage: np.ndarray) -> np.ndarray:
     totals_s = np.cumsum(lengths(coverage))
     before_s = np.c_[totals_s - lengths(coverage), totals_s]
     return lengths(np.interp(spans, coverage.ravel(), before_s.ravel()))
+
+
+def without(spans: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """The time in `spans` that is in none of the `removed` spans, sorted and merged."""
+    spans, removed = merged(spans), merged(removed[lengths(removed) > 0])
+    edges = np.unique(np.r_[spans.ravel(), removed.ravel()])
+    pieces = np.c_[edges[:-1], edges[1:]]
+    middles = pieces.mean(1)
+    return merged(pieces[contains(spans, middles) & ~contains(removed, middles) & (lengths(pieces) > 1e-6)])
 
 
 def contains(coverage: np.ndarray, times_s: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from halfseen.core.coverage import (
     labelled_parts,
     seconds_within,
     with_margins,
+    without,
 )
 from halfseen.core.errors import InputError
 from halfseen.core.segments import lengths, merged
@@ -56,6 +57,19 @@ class Annotations:
         for name, own in rows.groupby("video").indices.items():
             covered[own] = contains(self.coverage.get(str(name), NO_SPANS), middles_s[own])
         return covered
+
+    def table(self) -> pd.DataFrame:
+        """Rows that state the coverage, as the review page's do: the events, and background for the time between."""
+        own = self.events.groupby("video").indices
+        busy = with_margins(_spans(self.events))
+        pauses = [
+            {"video": name, "start": start_s, "end": end_s, "label": BACKGROUND}
+            for name, spans in self.coverage.items()
+            for start_s, end_s in without(spans, busy[own.get(name, [])])
+        ]
+        return pd.DataFrame([*self.events.to_dict("records"), *pauses], columns=self.events.columns).assign(
+            reviewed="yes"
+        )
 
     def summary(self) -> str:
         """What was taken as labelled, in lines to show to the user."""
@@ -102,7 +116,7 @@ def annotations_of(
     labellings = {}
     for video, rows in labels.rows.groupby("video"):
         name = str(video)
-        reviewed = _reviewed(rows)
+        reviewed = is_reviewed(rows)
         if labelled == "all" or (labels.whole and not labelled and not reviewed.any()):
             checked[name] = [np.array([[0, ends_s[name]]])]
             continue
@@ -125,7 +139,8 @@ def annotations_of(
             doubtful[name] = guess.doubtful
             doubtful_s += (lengths(guess.doubtful) - seconds_within(guess.doubtful, checked[name][0])).sum()
             checked[name].append(guess.watched)
-    matters = results is None or Annotations(labels.actions, doubtful).covers(results).sum() > len(results) / 2
+    found = None if results is None else results[results.label != BACKGROUND]
+    matters = found is None or Annotations(labels.actions, doubtful).covers(found).sum() > len(found) / 2
     if matters and doubtful_s > sum(ends_s.values()) / 2:
         raise InputError(
             f"{labels.source}: {doubtful_s:.0f} s of {sum(ends_s.values()):.0f} s lie far from any label, and the "
@@ -169,8 +184,8 @@ def _ends_s(rows: pd.DataFrame, results: pd.DataFrame | None, durations_s: Mappi
     return ends_s
 
 
-def _reviewed(rows: pd.DataFrame) -> np.ndarray:
-    """The review page's rows say nothing of the time around them, since people review out of order."""
+def is_reviewed(rows: pd.DataFrame) -> np.ndarray:
+    """Which `rows` are the review page's. They say nothing of the time around them: people review out of order."""
     if "reviewed" not in rows:
         return np.zeros(len(rows), bool)
     return np.asarray(rows.reviewed.astype(str).str.strip().str.lower() == "yes", bool)

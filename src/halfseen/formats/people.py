@@ -1,13 +1,16 @@
 """What the `person` column of labels and results means."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from halfseen.core.region import TOGETHER
 from halfseen.formats.labels.times import as_text
 
-TOGETHER = "+"  # as in "left+right", for what two people do together
+UNKNOWN = "(unknown)"
 WHO = "matched_person"  # a column that scoring adds, in which rows must agree if they are to match
 
 
@@ -23,9 +26,45 @@ def is_unnamed(name: str) -> bool:
     return name.isdecimal()
 
 
+def title_of(name: str) -> str:
+    """The person called `name`, for a heading."""
+    return f"person {name}" if is_unnamed(name) else name
+
+
+def lanes_of(title: str, rows: pd.DataFrame, people: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """The `rows` as a timeline's lanes: one for each of the `people` who acts, or else one called `title`."""
+    own = by_person(rows, people) if people else {}
+    return {f"{title}: {title_of(name)}": actions for name, actions in own.items()} or {title: rows}
+
+
 def person_cells(rows: pd.DataFrame) -> np.ndarray:
     """The person of each of the `rows`, as text; blank if there is none."""
     return as_text(rows.person).to_numpy(object) if "person" in rows else np.full(len(rows), "", object)
+
+
+def several_people(rows: pd.DataFrame) -> list[str]:
+    """The people of the `rows`, in order, if there are several; otherwise none.
+
+    Tracks are numbered afresh in each recording, so numbers only tell people apart within one.
+    """
+    cells = pd.DataFrame({"video": rows.video.to_numpy(), "cell": person_cells(rows)}).drop_duplicates()
+    named = sorted((name, video) for video, cell in cells.to_numpy() for name in people_in(cell))
+    spellings = {name.casefold(): name for name, _ in reversed(named)}
+    by_video = Counter(video for _, video in {(name.casefold(), video) for name, video in named})
+    if max(by_video.values(), default=0) < 2 and sum(not is_unnamed(name) for name in spellings) < 2:
+        return []
+    return sorted(spellings.values(), key=lambda name: name.zfill(20) if is_unnamed(name) else name.casefold())
+
+
+def by_person(rows: pd.DataFrame, people: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """The `rows` of each of the `people` who has any. What two do together is in both, and a blank is UNKNOWN's."""
+    keys = pd.Series(person_keys(rows))
+    parts = {
+        name: rows[keys.isin([key for key in keys.unique() if name.casefold() in people_in(key)]).to_numpy()]
+        for name in people
+    }
+    parts[UNKNOWN] = rows[(keys == "").to_numpy()]
+    return {name: own for name, own in parts.items() if len(own)}
 
 
 def person_keys(rows: pd.DataFrame) -> np.ndarray:

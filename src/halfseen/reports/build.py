@@ -8,18 +8,22 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from halfseen.core.coverage import without
 from halfseen.core.errors import InputError, Problems, warn
 from halfseen.extraction.inputs import InputOptions, Inputs, Source
+from halfseen.formats.annotations import Annotations, annotations_of, check_labelled, is_reviewed
 from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import Labels, TableSource, spelled_as
 from halfseen.formats.model_card import model_files
+from halfseen.formats.people import lanes_of, several_people
+from halfseen.progress import say
 from halfseen.reports import findings, playback
 from halfseen.reports.folder import PAGE, Draft, drafted, report_output
 from halfseen.reports.playback import Series
 from halfseen.reports.regions import as_predicted
 from halfseen.reports.shifts import Shift, shifts_of
 from halfseen.reports.time_study import Observed, first_step
-from halfseen.scoring.score import matched
+from halfseen.scoring.score import matched, say_what_is_judged
 
 CANDIDATE_SCORE = 0.04  # no threshold is this low
 
@@ -31,6 +35,7 @@ def report(
     output: Place,
     model: Any = None,
     truth: TableSource | None = None,
+    labelled: str | None = None,
     private: bool = False,
     cycle_start: str | None = None,
     join: bool = False,
@@ -41,8 +46,10 @@ def report(
     """Returns the page. The folder `output` gets only the picture that was analysed or, with `private`, none of it.
 
     `model` adds which stream was trusted. `join` takes all recordings as one shift, and `start` says when that began.
-    `overwrite` replaces files that `report` did not write, or that were changed since.
+    `overwrite` replaces files that `report` did not write, or that were changed since. `labelled` is "all" or
+    "part": whether time without a label was watched, in `truth` and in a `found` that holds labels and not results.
     """
+    check_labelled(labelled)
     given = as_predicted(Inputs(videos, **inputs), found)
     problems = Problems()
     read = [found, truth, model_files(model)]
@@ -63,14 +70,39 @@ def report(
         return target.path / PAGE
     shifts = shifts_of(sources, join, start)
     if not (join or start) and (named := {*labels.videos, *(true.videos if true else ())}):
-        # A shift has all of its files, even if nothing was found in one.
+        # A shift has all of its files, even one that neither table names.
         shifts = [shift for shift in shifts if named & {source.given.name for source in shift.sources}]
     sources = [source for shift in shifts for source in shift.sources]
     rows = _accepted(_own(rows, sources), model)
     first_step([Observed(rows, np.zeros((0, 2)), 0)], cycle_start)  # to refuse a wrong name before the long work
+    durations_s = {source.given.name: source.given.duration_s for source in sources}
+    searched = replace(_searched(labels, durations_s, labelled), events=rows)
+    checked = annotations_of(true.of(durations_s), durations_s, labelled, results=rows) if true else None
+    if checked:
+        say_what_is_judged(checked, _judged(searched, checked))
     with drafted(target, sources, private) as draft:
-        _time_study(draft, shifts, rows, true, model, cycle_start)
+        _time_study(draft, shifts, searched, checked, model, cycle_start)
     return target.path / PAGE
+
+
+def _searched(found: Labels, durations_s: dict[str, float], labelled: str | None) -> Annotations:
+    """Results cover all of each recording that they name, and labels what was watched."""
+    if not found.videos:  # a table without rows can only be about the recordings that come with it
+        return Annotations(found.actions, {name: np.array([[0, end_s]]) for name, end_s in durations_s.items()})
+    if unnamed := set(durations_s) - set(found.videos):
+        warn(
+            f"{found.source} has no row for {len(unnamed)} recording(s), such as {min(unnamed)!r}, so their time is "
+            "not counted as idle. Where a search found nothing, a `background` row says so."
+        )
+    are_results = "score" in found.rows and not is_reviewed(found.rows).any()
+    searched = annotations_of(found.of(durations_s), durations_s, "all" if are_results else labelled)
+    if searched.partial:
+        say(f"{found.source}: {searched.summary()}")
+    return searched
+
+
+def _judged(found: Annotations, truth: Annotations) -> pd.DataFrame:
+    return found.events[found.events.video.isin(list(truth.coverage))]
 
 
 def _own(rows: pd.DataFrame, sources: list[Source]) -> pd.DataFrame:
@@ -80,29 +112,43 @@ def _own(rows: pd.DataFrame, sources: list[Source]) -> pd.DataFrame:
 def _gallery(draft: Draft, rows: pd.DataFrame, true: Labels | None) -> None:
     clips = [Shift([source], [0.0], None) for source in draft.sources]
     parts = draft.write_media(thumbnails=True)
-    classes = _classes(rows, true)
+    classes = _classes(rows, true.actions if true else rows)
     said = findings.of_clips(rows, true and true.rows, {clip.name: number for number, clip in enumerate(clips)})
     described = [playback.described(clip, {}, Series.of(clip, parts), parts, classes) for clip in clips]
     draft.write_page("clips.html", "Clips", said, classes, described)
 
 
 def _time_study(
-    draft: Draft, shifts: list[Shift], rows: pd.DataFrame, true: Labels | None, model: Any, cycle_start: str | None
+    draft: Draft,
+    shifts: list[Shift],
+    found: Annotations,
+    truth: Annotations | None,
+    model: Any,
+    cycle_start: str | None,
 ) -> None:
     parts = draft.write_media(model)
-    classes = _classes(rows, true)
+    tables = {"Found": found, **({"True": truth} if truth else {})}
+    classes = _classes(*(table.events for table in tables.values()))
+    people = {title: several_people(table.events) for title, table in tables.items()}
     observed, described = [], []
     for shift in shifts:
         series = Series.of(shift, parts)
-        lanes = {"found": shift.rows(rows), **({"truth": shift.rows(true.actions)} if true else {})}
-        observed.append(Observed(lanes["found"], series.unseen_spans, shift.duration_s))
-        described.append(playback.described(shift, lanes, series, parts, classes))
-    said = findings.of_actions(shifts, observed, cycle_start, (true.actions, rows) if true else None)
+        rows = {title: shift.rows(table.events) for title, table in tables.items()}
+        observed.append(Observed(rows["Found"], series.unseen_spans, shift.duration_s, shift.uncovered(found)))
+        lanes: dict[str, pd.DataFrame] = {}
+        covered = {}
+        for title, table in tables.items():
+            lanes |= lanes_of(title, rows[title], people[title])
+            if len(unknown := shift.uncovered(table)):
+                covered[f"{title}: the time that was checked"] = without(np.array([[0, shift.duration_s]]), unknown)
+        described.append(playback.described(shift, lanes, series, parts, classes, covered))
+    judged = (truth, _judged(found, truth)) if truth else None
+    said = findings.of_actions(shifts, observed, people["Found"], cycle_start, judged)
     draft.write_page("report.html", "Time study", said, classes, described)
 
 
-def _classes(rows: pd.DataFrame, true: Labels | None) -> list[str]:
-    return sorted({*rows.label, *(true.actions.label if true else ())})
+def _classes(*tables: pd.DataFrame) -> list[str]:
+    return sorted({label for table in tables for label in table.label})
 
 
 def _sources(inputs: Inputs, found: Labels, truth: Labels | None, model: Any) -> list[Source]:

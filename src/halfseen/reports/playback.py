@@ -87,7 +87,10 @@ def described(
     series: Series,
     parts: Mapping[str, dict[str, Any]],
     classes: list[str],
+    covered: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, Any]:
+    """What the page's script gets of one shift. `lanes` of actions and `covered` spans go by their titles."""
+
     def listed(rows: pd.DataFrame) -> list[list[Any]]:
         columns = rows.assign(label=pd.Index(classes).get_indexer(rows.label)).reindex(
             columns=["start", "end", "label", "score", "visible"]
@@ -106,5 +109,6 @@ def described(
         "parts": [part | {"offset": at, "series": None} for part, at in zip(own, shift.offsets_s, strict=True)],
         "series": {"rate": SERIES.rate_hz, "confidence": confidence, "gate": gate},
         "unseen": series.unseen_spans.tolist(),
-        "lanes": {name: listed(rows) for name, rows in lanes.items()},
+        "lanes": [(title, listed(rows)) for title, rows in lanes.items()],
+        "covered": [(title, spans.tolist()) for title, spans in (covered or {}).items()],
     }

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
 from halfseen.formats.labels import TableSource, read_labels
+from halfseen.formats.people import lanes_of, several_people
 from halfseen.reports.tables import main_measure
 
 if TYPE_CHECKING:
@@ -38,18 +39,18 @@ class Figure(figures.Figure):
 
 @styled
 def plot_timeline(found: TableSource, truth: TableSource | None = None) -> Figure:
-    """A lane of found actions for each recording, under the true ones if those are given."""
-    tables = {"found": read_labels(found).actions}
+    """A lane of found actions for each recording and person, under the true ones if those are given."""
+    tables = {"found": read_labels(found)}
     if truth is not None:
-        tables = {"true": read_labels(truth).actions, **tables}
-    if any("start" not in table for table in tables.values()):
+        tables = {"true": read_labels(truth), **tables}
+    if any(table.is_clips for table in tables.values()):
         raise InputError("a timeline needs times, and these rows name whole clips; `report` shows those")
-    videos = sorted({video for table in tables.values() for video in table.video})
-    lanes = {
-        f"{video}: {name}": table[table.video == video]
-        for video in videos[:MOST_RECORDINGS]
-        for name, table in tables.items()
-    }
+    videos = sorted({video for table in tables.values() for video in table.videos})
+    people = {name: several_people(table.actions) for name, table in tables.items()}
+    lanes: dict[str, pd.DataFrame] = {}
+    for video in videos[:MOST_RECORDINGS]:
+        for name, table in tables.items():
+            lanes |= lanes_of(f"{video}: {name}", table.of([video]).actions, people[name])
     figure = Figure((11, 1.3 + 0.38 * len(lanes)), layout="constrained")
     axes = figure.subplots()
     _draw_lanes(axes, lanes)

@@ -6,10 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 
+from halfseen.core.coverage import NO_SPANS, without
 from halfseen.core.errors import InputError
+from halfseen.core.segments import merged
 from halfseen.extraction.inputs import Source
+from halfseen.formats.annotations import Annotations
+from halfseen.formats.people import is_unnamed, people_in, person_keys
 
 STAMP = re.compile(r"(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_T ]?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)")
 GOPRO = re.compile(r"G[HX](\d\d)(\d{4})")  # chapter, then recording
@@ -40,12 +45,20 @@ class Shift:
         for source, cut_s in zip(self.sources[1:], self.offsets_s[1:], strict=True):
             lasting = rows.end > rows.start
             after = rows[lasting & (rows.video == source.given.name) & (rows.start < cut_s + CUT_WITHIN_S)]
-            for row in after.itertuples():
-                before = lasting & (rows.label == row.label) & (rows.start < cut_s) & (rows.end > cut_s - CUT_WITHIN_S)
-                if before.any():
-                    rows.loc[before[before].index[-1], "end"] = row.end
-                    rows, lasting = rows.drop(row.Index), lasting.drop(row.Index)
+            before = rows[lasting & (rows.start < cut_s) & (rows.end > cut_s - CUT_WITHIN_S)]
+            for first, second in _halves(before, after):
+                rows.loc[first, "end"] = rows.end[second]
+                rows = rows.drop(second)
         return rows.reset_index(drop=True)
+
+    def uncovered(self, annotations: Annotations) -> np.ndarray:
+        """The spans of this shift's files, on its clock, that the `annotations` say nothing about."""
+        spans = [
+            without(np.array([[0, source.given.duration_s]]), annotations.coverage.get(source.given.name, NO_SPANS))
+            + offset_s
+            for source, offset_s in zip(self.sources, self.offsets_s, strict=True)
+        ]
+        return merged(np.concatenate(spans))
 
     def clock(self, time_s: float) -> str:
         if self.started:
@@ -74,6 +87,21 @@ def shifts_of(sources: Sequence[Source], join: bool = False, start: str | dateti
         else:
             shifts.append(Shift([source], [0.0], started))
     return shifts
+
+
+def _halves(before: pd.DataFrame, after: pd.DataFrame) -> list[tuple[int, int]]:
+    """Pairs of rows, on either side of a cut, that are one action. A track's number may change with the file."""
+    offers = []
+    for first, label, person in zip(before.index, before.label, person_keys(before), strict=True):
+        for second, next_label, next_person in zip(after.index, after.label, person_keys(after), strict=True):
+            are_unnamed = all(map(is_unnamed, people_in(person) + people_in(next_person)))
+            if label == next_label and (person == next_person or are_unnamed):
+                offers.append((person != next_person, -first, second))
+    pairs: dict[int, int] = {}
+    for _, negative_first, second in sorted(offers):
+        if -negative_first not in pairs and second not in pairs.values():
+            pairs[-negative_first] = second
+    return list(pairs.items())
 
 
 def _gap_s(shift: Shift, source: Source, started: datetime | None) -> float | None:

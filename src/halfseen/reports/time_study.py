@@ -1,5 +1,6 @@
 """A time study: how long each action takes, the cycles, and which of those are out of the ordinary."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from halfseen.core.coverage import NO_SPANS, seconds_within, without
 from halfseen.core.errors import InputError
 from halfseen.core.segments import lengths, merged
 from halfseen.formats.labels import label_key
@@ -14,6 +16,7 @@ from halfseen.formats.labels import label_key
 USUAL_SHARE = 0.5  # of cycles, for a step to be part of the usual order
 LONG_RATIO, LONG_DEVIATIONS = 1.25, 3  # a long cycle is beyond both: times the median, and robust deviations from it
 IDLE, UNSEEN = "(idle)", "(could not see)"
+UNCHECKED = "(not checked)"
 
 
 class Observed(NamedTuple):
@@ -22,21 +25,30 @@ class Observed(NamedTuple):
     actions: pd.DataFrame  # in order of start
     unseen: np.ndarray  # spans in which nobody could be seen
     duration_s: float
+    unchecked: np.ndarray = NO_SPANS  # spans that were never searched or labelled
 
 
 def by_action(shifts: Sequence[Observed]) -> pd.DataFrame:
-    """Time without an action is idle only if the person could be seen."""
+    """Time without an action is idle only if it was checked, with the person in sight. Shares are of checked time."""
     rows = pd.concat([shift.actions for shift in shifts])
     stretches = {label: own.to_numpy(float) for label, own in (rows.end - rows.start).groupby(rows.label.to_numpy())}
     idle, unseen = [], []
+    taken_s = defaultdict[str, float](float)  # without counting twice what overlaps
     for shift in shifts:
         busy = shift.actions[["start", "end"]].to_numpy(float)
-        idle.append(lengths(_gaps(np.r_[busy, shift.unseen], shift.duration_s)))
-        unseen.append(lengths(_gaps(np.r_[busy, _gaps(shift.unseen, shift.duration_s)], shift.duration_s)))
+        checked = without(np.array([[0, shift.duration_s]]), shift.unchecked)
+        idle.append(lengths(without(checked, np.r_[busy, shift.unseen])))
+        unseen.append(lengths(without(shift.unseen.clip(0, shift.duration_s), np.r_[busy, shift.unchecked])))
+        for label, own in shift.actions.groupby("label").indices.items():
+            taken_s[str(label)] += seconds_within(merged(busy[own]), checked).sum()
     stretches |= {IDLE: np.concatenate(idle), UNSEEN: np.concatenate(unseen)}
-    total_s = sum(shift.duration_s for shift in shifts)
+    unchecked_s = np.concatenate([lengths(shift.unchecked) for shift in shifts])
+    total_s = sum(shift.duration_s for shift in shifts) - unchecked_s.sum()
+    shares = {name: taken_s.get(name, own.sum()) / total_s for name, own in stretches.items() if total_s > 0}
+    if len(unchecked_s):
+        stretches[UNCHECKED] = unchecked_s
     return pd.DataFrame(
-        {"action": name, **spread(own), "total_s": own.sum(), "share": own.sum() / total_s}
+        {"action": name, **spread(own), "total_s": own.sum(), "share": shares.get(name, np.nan)}
         for name, own in stretches.items()
     )
 
@@ -59,7 +71,7 @@ def first_step(shifts: Sequence[Observed], named: str | None) -> str | None:
 
 
 def cycles(shifts: Sequence[Observed], step: str | None) -> tuple[pd.DataFrame, list[str]]:
-    """Each runs from one start of `step` to the next. Returns them, and the usual order of steps."""
+    """Each runs from one start of `step` to the next, in checked time. Returns them, and the usual order of steps."""
     rows, places = [], []
     for index, shift in enumerate(shifts):
         times_s, labels = shift.actions.start.to_numpy(), shift.actions.label.to_numpy()
@@ -67,6 +79,8 @@ def cycles(shifts: Sequence[Observed], step: str | None) -> tuple[pd.DataFrame, 
         unseen_by = np.r_[0, np.c_[0 * shift.unseen[:, 0], lengths(shift.unseen)].ravel(), 0].cumsum()
         for first, after in pairwise(np.flatnonzero(labels == step).tolist()):
             span_s = times_s[[first, after]]
+            if seconds_within(span_s[None].astype(float), shift.unchecked)[0] > 0:
+                continue
             rows.append((index, span_s[0], span_s[1] - span_s[0], np.diff(np.interp(span_s, edges, unseen_by))[0]))
             places.append(
                 {label: (times_s[n] - span_s[0]) for n, label in reversed([*enumerate(labels[first:after], first)])}
@@ -79,9 +93,3 @@ def cycles(shifts: Sequence[Observed], step: str | None) -> tuple[pd.DataFrame, 
     )
     skipped = [", ".join(label for label in order if label not in own) for own in places]
     return table.assign(skipped=pd.Series(skipped, dtype=object), long=table.length_s > longest_s), order
-
-
-def _gaps(spans: np.ndarray, duration_s: float) -> np.ndarray:
-    spans = merged(spans[lengths(spans) > 0]).clip(0, duration_s)
-    gaps = np.r_[0, spans.ravel(), duration_s].reshape(-1, 2)
-    return np.asarray(gaps[lengths(gaps) > 1e-6])

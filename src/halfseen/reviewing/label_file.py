@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from pydantic import BaseModel, Field
 
 from halfseen.core.errors import InputError
 from halfseen.formats import spreadsheet
-from halfseen.formats.labels import Context, read_labels
+from halfseen.formats.annotations import Annotations, annotations_of, is_reviewed
+from halfseen.formats.labels import BACKGROUND, Context, Labels, read_labels
 from halfseen.formats.labels.cells import MAIN_COLUMNS
 from halfseen.formats.labels.times import as_text
 from halfseen.formats.labels.writing import TABLES
@@ -49,6 +51,19 @@ class LabelFile:
 
     def rows(self) -> list[Row]:
         return _rows(self.table())
+
+    def annotations(self, durations_s: Mapping[str, float], labelled: str | None) -> Annotations:
+        """The labels of the recordings in `durations_s`, and the time that was checked.
+
+        `labelled` is about rows from elsewhere: accepting one suggestion does not check the rest of its video.
+        """
+        rows = self.table()
+        rows = rows[rows.video.isin(list(durations_s))]
+        if labelled == "all":
+            watched = [{"video": name, "label": BACKGROUND} for name in rows.video[~is_reviewed(rows)].unique()]
+            rows = pd.DataFrame([*rows.to_dict("records"), *watched], columns=rows.columns)
+        labels = Labels(rows, str(self.path), rows.index)
+        return annotations_of(labels, durations_s, None if labelled == "all" else labelled)
 
     def edit(self, remove: list[Row], add: list[Row]) -> None:
         """Rows are found by what they hold, so others' changes elsewhere in the file stay, and here stop the edit."""

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 from halfseen.core.errors import InputError, Problems
 from halfseen.extraction.inputs import InputOptions, Inputs
+from halfseen.formats.annotations import check_labelled
 from halfseen.formats.discovery import Place, Places
 from halfseen.formats.model_card import model_output
 from halfseen.formats.outputs import expanded
@@ -46,6 +47,7 @@ def review(
     model: Place | None = None,
     output: Place | None = None,
     epochs: int | None = None,
+    labelled: str | None = None,
     port: int = 0,
     browser: bool = True,
     overwrite: bool = False,
@@ -54,7 +56,9 @@ def review(
     """Serve until interrupted. `model` gives the first suggestions, and retraining saves its model in `output`.
 
     The model that was there is kept in `earlier/`. Unless it is as `review` wrote it, that takes `overwrite`.
+    `labelled` is "all" or "part": whether time without a label was watched, for rows that the page did not make.
     """
+    check_labelled(labelled)
     given, problems, path = Inputs(videos, **inputs), Problems(), expanded(labels)
     films = {source.given.name: source.video for source in given.sources(problems) if source.video}
     problems.raise_any()
@@ -71,7 +75,7 @@ def review(
         if model is not None:
             suggester.start_from(expanded(model))
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
-        app = _app(films, file, suggester, Path(copies))
+        app = _app(films, file, suggester, Path(copies), labelled)
         app.middleware("http")(_guard(port, token))
         print(f"Reviewing at {(address := f'http://{HOST}:{port}/?token={token}')} (Ctrl-C stops it)", flush=True)
         if browser:
@@ -99,8 +103,9 @@ def _guard(port: int, token: str) -> Callable[[Request, Callable[[Request], Awai
     return guard
 
 
-def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies: Path) -> FastAPI:
+def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies: Path, labelled: str | None) -> FastAPI:
     app, copying, videos = FastAPI(openapi_url=None), threading.Lock(), [*films.values()]
+    durations_s = {name: one.duration_s for name, one in films.items()}
     for kind in (InputError, OSError):
         app.add_exception_handler(kind, lambda _, error: JSONResponse({"detail": str(error)}, 409))
 
@@ -128,7 +133,14 @@ def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies:
     def state(version: str = "") -> dict[str, Any]:
         """Rows are sent only if they have changed since `version`."""
         now = {"version": f"{file.version()}-{suggester.round}", "job": suggester.status()}
-        return now if now["version"] == version else now | {"rows": file.rows(), "suggestions": suggester.rows}
+        if now["version"] == version:
+            return now
+        try:
+            coverage = file.annotations(durations_s, labelled).coverage
+        except InputError:  # training will ask for --labelled; until then, only the rows themselves are shown
+            coverage = {}
+        checked = [coverage[name].tolist() if name in coverage else None for name in films]
+        return now | {"rows": file.rows(), "checked": checked, "suggestions": suggester.rows}
 
     @app.post("/edit")
     def edit(change: Edit) -> dict[str, Any]:
@@ -140,8 +152,7 @@ def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies:
 
     @app.post("/train")
     def train() -> dict[str, Any]:
-        table = file.table()
-        suggester.retrain(table[table.video.isin(list(films))])
+        suggester.retrain(file.annotations(durations_s, labelled).table())
         return state()
 
     return app

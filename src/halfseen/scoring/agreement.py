@@ -5,6 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from halfseen.formats.people import WHO
+
 
 def kappa(confusion: pd.DataFrame) -> float:
     """From amounts by one coder's category (rows) and the other's (columns)."""
@@ -16,8 +18,13 @@ def kappa(confusion: pd.DataFrame) -> float:
 
 
 def kappa_over_time(truth: pd.DataFrame, found: pd.DataFrame) -> float:
-    """A moment's category is the set of classes going on. Each recording counts from 0 to its last row's end."""
-    rows = pd.concat([truth.assign(coder=0), found.assign(coder=1)])[["video", "start", "end", "label", "coder"]]
+    """A moment's category is the set of classes going on. Each recording counts from 0 to its last row's end.
+
+    If `truth` and `found` come from `with_people_matched`, it counts once for each person.
+    """
+    columns = ["video", "start", "end", "label", WHO]
+    rows = pd.concat([table.reindex(columns=columns).assign(coder=n) for n, table in enumerate((truth, found))])
+    rows = _a_timeline_each(rows.fillna({WHO: ""}))
     edges = pd.concat([rows.assign(time=rows.start, change=1), rows.assign(time=rows.end, change=-1)])
     seconds, going_on = Counter[tuple[str, str]](), (Counter[str](), Counter[str]())
     video, since_s, categories = None, 0.0, ["", ""]
@@ -31,4 +38,15 @@ def kappa_over_time(truth: pd.DataFrame, found: pd.DataFrame) -> float:
         if not own[label]:
             del own[label]
         categories[coder] = "\n".join(sorted(own))
-    return kappa(pd.Series(seconds, dtype=np.float64).unstack())
+    return kappa(pd.Series(seconds, dtype=np.float64).round(6).unstack())
+
+
+def _a_timeline_each(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with a `video` for each person, which a row of no length makes last as long as the recording."""
+    people = rows.loc[rows.coder == 0, ["video", WHO]].drop_duplicates().assign(is_true=True)
+    rows = rows.merge(people, how="left")
+    # Tracks that are nobody's share a timeline, or each would add agreement by standing idle.
+    rows = rows.assign(timeline=rows.groupby([rows.video, rows[WHO].where(rows.is_true.notna(), "")]).ngroup())
+    last_s = rows.groupby("video").end.transform("max")
+    ends = rows.assign(start=last_s, end=last_s).drop_duplicates("timeline")
+    return pd.concat([rows, ends]).assign(video=lambda both: both.timeline)

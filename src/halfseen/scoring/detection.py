@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.segments import SpanIndex, tiou
+from halfseen.formats.people import WHO, person_keys
 
 TIOUS = (0.3, 0.4, 0.5, 0.6, 0.7)
 EVENT_TIOU = 0.5
@@ -16,6 +17,7 @@ POINT_S = 1.0  # a point event is scored as an action this long, so tIoU 0.5 all
 
 
 def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
+    """mAP and F1 scores of `found` against `truth`. Who did what counts if both come from `with_people_matched`."""
     truth, found = distinct(truth), ranked(found)
     hit = hits(truth, found, (*TIOUS, SMG_TIOU))
     scores, of_class = found.score.to_numpy(), found.groupby("label").indices
@@ -41,8 +43,9 @@ def with_points_widened(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def distinct(truth: pd.DataFrame) -> pd.DataFrame:
-    """An action written twice is one action."""
-    return truth.drop_duplicates(["video", "label", "start", "end"]).sort_values(["start", "end"])
+    """An action written twice is one action, unless two people did it."""
+    keys = truth[["start", "end", "label", "video"]].assign(person=person_keys(truth)).reset_index(drop=True)
+    return truth.iloc[keys.drop_duplicates().sort_values(list(keys)).index]
 
 
 def ranked(found: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +93,8 @@ def _boundary_hits(truth: pd.DataFrame, found: pd.DataFrame, within_s: float) ->
 
 def _by_video_and_class(truth: pd.DataFrame, found: pd.DataFrame) -> Iterator[tuple[np.ndarray, ...]]:
     true_spans, spans = (table[["start", "end"]].to_numpy(float) for table in (truth, found))
-    true_rows = truth.groupby(["video", "label"]).indices
-    for key, rows in found.groupby(["video", "label"]).indices.items():
+    keys = ["video", "label", *([WHO] if WHO in truth and WHO in found else [])]
+    true_rows = truth.groupby(keys).indices
+    for key, rows in found.groupby(keys).indices.items():
         if key in true_rows:
             yield true_spans[true_rows[key]], spans[rows], rows

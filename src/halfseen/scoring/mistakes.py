@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.segments import SpanIndex, tiou
+from halfseen.formats.people import WHO, person_cells
 from halfseen.scoring.detection import EVENT_TIOU, with_points_widened
 
 KINDS = ("miss", "false alarm", "confusion", "boundary")
@@ -11,11 +12,18 @@ BOUNDARY_S, CONFUSED_TIOU = 0.5, 0.3
 
 
 def mistakes(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
-    """For the rows of one clock. They are paired one to one: the same class first, then the greatest overlap."""
+    """For the rows of one clock. They are paired one to one: the same class first, then the greatest overlap.
+
+    If `truth` and `found` come from `with_people_matched`, only rows of one person are paired.
+    """
+    truth, found = _in_order(truth), _in_order(found)
+    true_who, who = truth[WHO].to_numpy(), found[WHO].to_numpy()
+    true_people, people = person_cells(truth), person_cells(found)
     true_spans, spans = (with_points_widened(rows)[["start", "end"]].to_numpy(float) for rows in (truth, found))
     true_labels, labels, index, offers = truth.label.to_numpy(), found.label.to_numpy(), SpanIndex(true_spans), []
     for row, span in enumerate(spans):
         near = index.near(*span)
+        near = near[true_who[near] == who[row]]
         for other, overlap in zip(near, tiou(span, true_spans[near]), strict=True):
             same = true_labels[other] == labels[row]
             if overlap >= CONFUSED_TIOU or (same and overlap > 0):
@@ -28,8 +36,16 @@ def mistakes(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
             off_s = spans[row] - true_spans[other]
             kind = "boundary" if true_labels[other] == labels[row] else "confusion"
             if kind == "confusion" or -negative_overlap < EVENT_TIOU or np.abs(off_s).max() > BOUNDARY_S:
-                rows.append((kind, *true_spans[other], true_labels[other], labels[row], *off_s))
-    rows += [("miss", *true_spans[other], true_labels[other], "", np.nan, np.nan) for other in unfound]
-    rows += [("false alarm", *spans[row], "", labels[row], np.nan, np.nan) for row in untrue]
-    columns = ["kind", "start", "end", "true", "found", "start_off_s", "end_off_s"]
-    return pd.DataFrame(rows, columns=columns).sort_values("start")
+                rows.append((kind, *true_spans[other], true_labels[other], labels[row], *off_s, true_people[other]))
+    rows += [
+        ("miss", *true_spans[other], true_labels[other], "", np.nan, np.nan, true_people[other]) for other in unfound
+    ]
+    rows += [("false alarm", *spans[row], "", labels[row], np.nan, np.nan, people[row]) for row in untrue]
+    columns = ["kind", "start", "end", "true", "found", "start_off_s", "end_off_s", "person"]
+    return pd.DataFrame(rows, columns=columns).sort_values(["start", "end", "kind", "true", "found", "person"])
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """Ties are settled by position, so it must not be the file's."""
+    rows = rows if WHO in rows else rows.assign(**{WHO: ""})
+    return rows.sort_values(["start", "end", "label", WHO])

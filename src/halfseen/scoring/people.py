@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.errors import warn
+from halfseen.core.region import TOGETHER
 from halfseen.core.segments import SpanIndex, tiou
-from halfseen.formats.people import TOGETHER, WHO, is_unnamed, people_in, person_keys
-from halfseen.scoring.detection import EVENT_TIOU, TIOUS, with_points_widened
+from halfseen.formats.people import WHO, is_unnamed, people_in, person_keys
+from halfseen.scoring.detection import EVENT_TIOU, TIOUS, distinct, with_points_widened
 
 NOBODY = TOGETHER  # marks a track that is none of truth's people: no name holds it
 SURE_SCORE = 0.3  # below it a row counts for less, so that a ranking's long tail does not choose the people
@@ -24,8 +25,7 @@ def with_people_matched(truth: pd.DataFrame, found: pd.DataFrame) -> tuple[pd.Da
         found: Found actions. A name that truth uses is taken as it is. In each recording, the other tracks are
             matched one to one to the remaining people. If no row names anybody, who did what is ignored.
     """
-    truth = truth[~truth.assign(person=person_keys(truth)).duplicated(["video", "label", "start", "end", "person"])]
-    truth = truth.iloc[np.lexsort([person_keys(truth), truth.label, truth.end, truth.start])]
+    truth = distinct(truth)
     true_keys = person_keys(truth)
     found_keys = person_keys(found)
     true_who = np.full(len(truth), "", object)

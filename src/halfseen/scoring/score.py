@@ -6,11 +6,15 @@ from typing import Any
 import pandas as pd
 
 from halfseen.core.errors import InputError, Problems, warn
+from halfseen.formats.annotations import Annotations, annotations_of, check_labelled
 from halfseen.formats.catalogue import Catalogue
 from halfseen.formats.discovery import Places
 from halfseen.formats.labels import ClassNames, Labels, TableSource, check_one_label_each, read_labels, spelled_as
+from halfseen.progress import say
 from halfseen.scoring import clips, detection, fitness
 from halfseen.scoring.agreement import kappa_over_time
+from halfseen.scoring.checked import in_checked_time, without_unchecked_time
+from halfseen.scoring.people import warn_if_nobody_is_named, with_people_matched
 
 
 class Scores(dict[str, Any]):
@@ -26,6 +30,7 @@ def score(
     *,
     subset: str | None = None,
     found_subset: str | None = None,
+    labelled: str | None = None,
     fps: float | None = None,
     labels_fps: float | None = None,
     encoding: str | None = None,
@@ -37,27 +42,53 @@ def score(
     `found_subset` to one of the other. With `videos`, times are checked against their lengths, and frames go by their
     timestamps. Otherwise frames go by `fps`, and in any case by `labels_fps`. `encoding` is that of text files, and
     `classes` names the class numbers of labels for each frame.
+
+    Time that the truth did not check is left out. `labelled` is "all" if it checked all of each recording, or "part" if
+    only the time around its labels; otherwise that is worked out. Where it has a `person` column, an action counts
+    only for the right one.
     """
     context = Catalogue(videos, fps=fps, labels_fps=labels_fps, encoding=encoding, classes=classes).context
     true = read_labels(truth, subset, context=context)
     other = read_labels(found, found_subset, context=replace(context, known={**true.paths, **context.known}))
     predicted = matched(true, other)
-    scores = Scores(measure(true.actions, predicted))
     if true.is_clips:
+        check_labelled(labelled)
         if unanswered := set(true.videos) - set(predicted.video):
             warn(f"{len(unanswered)} clip(s), such as {min(unanswered)!r}, have no answer, and count as wrong.")
-    else:
-        fitness.check_one_clock(true, other, unchecked=set(true.videos) - set(context.known))
-        scores.found = fitness.kind_of(other.actions)
+        return Scores(clips.measure(true.actions, predicted))
+    fitness.check_one_clock(true, other, unchecked=set(true.videos) - set(context.known))
+    if others := set(predicted.video) - set(true.videos):
+        warn(
+            f"{true.source} does not name {len(others)} recording(s) in the results, such as {min(others)!r}, so "
+            "their actions count as false alarms. `predict --only` keeps to the recordings of one table."
+        )
+    if unsearched := set(true.actions.video) - set(other.videos):
+        warn(
+            f"{other.source} has no row for {len(unsearched)} recording(s), such as {min(unsearched)!r}, so they may "
+            "never have been searched. Their actions count as missed. Where a search found nothing, a `background` "
+            "row says so."
+        )
+    durations_s = {name: length_s for name in true.videos if (length_s := context.durations(name))}
+    checked = annotations_of(true, durations_s, labelled, results=other.rows)
+    say_what_is_judged(checked, predicted)
+    scores = Scores(measure(checked, predicted))
+    scores.found = fitness.kind_of(other.actions)
     return scores
 
 
-def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
-    if "start" not in truth:
-        return clips.measure(truth, found)
-    return detection.measure(truth, found) | {
-        "kappa": kappa_over_time(*map(detection.with_points_widened, (truth, found)))
-    }
+def measure(truth: Annotations, found: pd.DataFrame) -> dict[str, Any]:
+    """Every score of the timed actions in `found`, within the time that `truth` checked."""
+    pair = with_people_matched(truth.events, in_checked_time(truth, found))
+    over_time = (without_unchecked_time(truth, detection.with_points_widened(rows)) for rows in pair)
+    return detection.measure(*pair) | {"kappa": kappa_over_time(*over_time)}
+
+
+def say_what_is_judged(truth: Annotations, found: pd.DataFrame) -> None:
+    """Tell the user what time the `truth` covers, and what it cannot judge of the actions in `found`."""
+    warn_if_nobody_is_named(truth.events, found)
+    say(truth.summary())
+    if unscored := len(found) - len(in_checked_time(truth, found)):
+        say(f"Leaving out {unscored} of {len(found)} found action(s), which lie in unknown time.")
 
 
 def matched(true: Labels, found: Labels) -> pd.DataFrame:
@@ -71,16 +102,9 @@ def matched(true: Labels, found: Labels) -> pd.DataFrame:
         check_one_label_each(true, problems := Problems())
         problems.raise_any()
     rows = found.actions.fillna({"score": 1.0})  # a row that a person added
-    judged = rows.video.isin(true.videos)
-    if len(others := rows.video[~judged].unique()):
-        if not judged.any():
-            raise InputError(
-                f"{true.source} names none of the recordings in the results, such as {others[0]!r}; "
-                "score against the labels of those recordings"
-            )
-        if not true.is_clips:
-            warn(
-                f"{true.source} does not name {len(others)} recording(s) in the results, such as {others[0]!r}, so "
-                "their actions count as false alarms. `predict --only` keeps to the recordings of one table."
-            )
+    if found.videos and set(found.videos).isdisjoint(true.videos):
+        raise InputError(
+            f"{true.source} names none of the recordings in the results, such as {min(found.videos)!r}; "
+            "score against the labels of those recordings"
+        )
     return spelled_as(rows, true.actions.label.unique())

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from halfseen.scoring.detection import TIOUS, average_precision, distinct, hits, ranked
+from halfseen.scoring.people import with_people_matched
 
 RESAMPLES = 500
 
@@ -21,8 +22,11 @@ def mean_map_interval(truth: pd.DataFrame, runs: Sequence[pd.DataFrame]) -> tupl
     draws = np.random.default_rng(0).multinomial(len(videos), np.full(len(videos), 1 / len(videos)), RESAMPLES)
     actions = draws @ counts.to_numpy()
     precision = np.zeros(actions.shape)
-    for found in map(ranked, runs):
-        hit, video, scores = hits(truth, found, TIOUS), videos.get_indexer(found.video), found.score.to_numpy()
+    for run in runs:
+        actual, found = with_people_matched(truth, ranked(run))
+        hit = hits(actual, found, TIOUS)
+        video = videos.get_indexer(found.video)
+        scores = found.score.to_numpy()
         for column, label in enumerate(counts):
             rows = np.flatnonzero(found.label == label)
             for draw in np.flatnonzero(actions[:, column]):

@@ -38,6 +38,7 @@ def compare(
     epochs: int | None = None,
     holdout: float = 0.2,
     group: str | None = None,
+    labelled: str | None = None,
     also: Sequence[Place] = (),
     device: str = "auto",
     ray: str | None = None,
@@ -48,20 +49,21 @@ def compare(
 
     `dyfadet:pose` names a method on one stream, and `roc-gcn:guidance=false` one with a setting. Each folder in `also`
     holds the test recordings under another condition. `overwrite` replaces files in `output` that `compare` did not
-    write, or that were changed since.
+    write, or that were changed since. `labelled` is "all" or "part": whether time without a label was watched.
     """
     given = Inputs(videos, **inputs)
     tests = {MAIN_TEST: given} | {name: _condition(folder, given) for name, folder in _named(also).items()}
     target = study_output(output, "compare", overwrite, [train, test, *map(files_of, tests.values())])
-    base = Request(epochs=epochs, holdout=holdout, group=group)
+    base = Request(epochs=epochs, holdout=holdout, group=group, labelled=labelled)
     requests = {name: _request(name, base) for name in listed(methods or _usual_methods(train, given))}
-    trained = Trial(train, test, given, target.path, seeds, device, ray).models(requests, [*tests.values()][1:])
+    trial = Trial(train, test, given, target.path, seeds, device, ray, labelled)
+    trained = trial.models(requests, [*tests.values()][1:])
     target.claim()
     rows, accuracy = [], []
     for name, models in trained:
         costs = None
         for test_name, test_inputs in tests.items():
-            truth, sources = read_test(models[0], test, test_inputs)
+            truth, sources = read_test(models[0], test, test_inputs, labelled=labelled)
             scores, by_class = summary(truth, [Run.of(model, model.recordings(sources, ray)) for model in models])
             costs = costs or cost(models[0], sources)
             rows.append({"test": test_name, "method": name, "seeds": seeds, **scores, **costs})

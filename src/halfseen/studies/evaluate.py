@@ -10,9 +10,12 @@ import pandas as pd
 from halfseen.core.errors import Problems
 from halfseen.core.recording import Recording
 from halfseen.extraction.inputs import Inputs, Source
-from halfseen.formats.labels import Labels, TableSource, check_one_label_each, spelled_as
+from halfseen.formats.annotations import Annotations, annotations_of
+from halfseen.formats.labels import BACKGROUND, Labels, TableSource, check_one_label_each, spelled_as
 from halfseen.inference.model import AnyModel
 from halfseen.scoring import clips, detection
+from halfseen.scoring.checked import in_checked_time
+from halfseen.scoring.people import warn_if_nobody_is_named, with_people_matched
 from halfseen.scoring.significance import mean_map_interval, top1_interval
 from halfseen.training.detection import check_lengths
 
@@ -30,8 +33,8 @@ class Run(NamedTuple):
 
 
 def read_test(
-    model: AnyModel, table: TableSource, inputs: Inputs, subset: str | None = None
-) -> tuple[Labels, list[Source]]:
+    model: AnyModel, table: TableSource, inputs: Inputs, subset: str | None = None, labelled: str | None = None
+) -> tuple[Annotations, list[Source]]:
     """The truth, in the model's spelling, and its recordings. Those that are damaged are left out of both."""
     problems, inputs = Problems(), model.inputs(inputs)
     truth = inputs.labels(table, problems, subset)
@@ -42,7 +45,13 @@ def read_test(
     check_truth(truth, sources, problems)
     problems.raise_any()
     truth = truth.of(source.given.name for source in sources)
-    return replace(truth, rows=spelled_as(truth.rows, model.card.classes)), sources
+    return checked(replace(truth, rows=spelled_as(truth.rows, model.card.classes)), sources, labelled), sources
+
+
+def checked(truth: Labels, sources: list[Source], labelled: str | None) -> Annotations:
+    """The `truth` about the `sources`, with the time that was checked. `labelled` is "all", "part" or None."""
+    durations_s = {source.given.name: source.given.duration_s for source in sources}
+    return annotations_of(truth.of(durations_s), durations_s, labelled)
 
 
 def check_truth(truth: Labels, sources: list[Source], problems: Problems) -> None:
@@ -52,9 +61,13 @@ def check_truth(truth: Labels, sources: list[Source], problems: Problems) -> Non
         check_lengths(truth, problems)
 
 
-def summary(truth: Labels, runs: Sequence[Run]) -> tuple[dict[str, Any], pd.Series]:
+def summary(truth: Annotations, runs: Sequence[Run]) -> tuple[dict[str, Any], pd.Series]:
     """Means over runs, with the spread and 95% interval of the main one. Then each class's accuracy."""
-    return (_of_clips if truth.is_clips else _of_actions)(truth.actions, runs)
+    if truth.is_clips:
+        return _of_clips(truth.events, runs)
+    warn_if_nobody_is_named(truth.events, runs[0].ranked[runs[0].ranked.label != BACKGROUND])
+    judged = [Run(*(in_checked_time(truth, rows[rows.label != BACKGROUND]) for rows in run)) for run in runs]
+    return _of_actions(truth.events, judged)
 
 
 def _of_clips(truth: pd.DataFrame, runs: Sequence[Run]) -> tuple[dict[str, Any], pd.Series]:
@@ -67,7 +80,8 @@ def _of_clips(truth: pd.DataFrame, runs: Sequence[Run]) -> tuple[dict[str, Any],
 
 def _of_actions(truth: pd.DataFrame, runs: Sequence[Run]) -> tuple[dict[str, Any], pd.Series]:
     """mAP is of every candidate, and F1 of the accepted ones."""
-    ranked, accepted = ([detection.measure(truth, run[part]) for run in runs] for part in (0, 1))
+    ranked = [detection.measure(*with_people_matched(truth, run.ranked)) for run in runs]
+    accepted = [detection.measure(*with_people_matched(truth, run.accepted)) for run in runs]
     mean_map = pd.Series([run["mean_mAP"] for run in ranked])
     low, high = mean_map_interval(truth, [run.ranked for run in runs])
     scores = {

@@ -41,6 +41,7 @@ def stress(
     kinds: str | Sequence[str] | None = None,
     seed: int = 0,
     subset: str | None = None,
+    labelled: str | None = None,
     output: Place | None = None,
     overwrite: bool = False,
     **inputs: Unpack[InputOptions],
@@ -48,11 +49,14 @@ def stress(
     """mAP or top-1, with a 95% interval, at each level of each kind. `output` gets the table, its plot and a page.
 
     `overwrite` replaces files there that `stress` did not write, or that were changed since.
+    `labelled` is "all" or "part": whether time without a label was watched.
     """
     given = Inputs(videos, **inputs)
     target = None if output is None else study_output(output, "stress", overwrite, [labels, files_of(given)])
     model = loaded(model)
-    truth, sources = read_test(model, labels, given, subset)
+    truth, sources = read_test(model, labels, given, subset, labelled)
+    if not truth.is_clips:
+        say(truth.summary())
     chosen = _kinds(kinds, sources)
     clear = list(model.recordings(sources))
     undamaged, rows = Run.of(model, clear), []
@@ -67,7 +71,7 @@ def stress(
         tables = {"Accuracy by how much is hidden": stress_table(results)}
         if truth.is_clips and "pose" in model.card.streams:
             tables["By how much of the skeleton was really missing"] = by_missing(
-                truth.rows, clear, {"Top-1": undamaged}
+                truth.events, clear, {"Top-1": undamaged}
             )
         write_study(target, tables, {"stress": results}, {"stress": plot_stress(results)})
     return results

@@ -18,7 +18,7 @@ from halfseen.hardware import Hardware
 from halfseen.inference.loading import load
 from halfseen.inference.model import AnyModel
 from halfseen.progress import say, tracked
-from halfseen.studies.evaluate import check_truth
+from halfseen.studies.evaluate import check_truth, checked
 from halfseen.training.request import Request, groups_of
 from halfseen.training.train import Plan, carry_out, key_of, plan, training_set
 
@@ -34,6 +34,7 @@ class Trial:
     seeds: int = 1
     device: str = "auto"
     ray: str | None = None
+    labelled: str | None = None
 
     def models(
         self, requests: Mapping[str, Request], others: Sequence[Inputs] = ()
@@ -53,6 +54,8 @@ class Trial:
             check_truth(truth, inputs.sources(problems, truth), problems)
         _check_apart(given.labels, truth, next(iter(requests.values())).group, problems)
         problems.raise_any()
+        if (test := checked(truth, self.inputs.sources(problems, truth), self.labelled)).partial:
+            say(f"{truth.source}: {test.summary()}")
         return self._trained(plans)
 
     def _trained(self, plans: Mapping[str, list[Plan]]) -> Iterator[tuple[str, list[AnyModel]]]:

@@ -189,7 +189,7 @@ function show() {
   timeline.show([
     { title: "Your labels", actions: own.filter((row) => row.label !== BACKGROUND).map((row) => drawn(row, { stored: row })) },
     ...(state.suggestions.length ? [{ title: "Suggested", actions: open.filter((row) => row.video === here()).map((row) => drawn(row, { suggested: true })) }] : []),
-    { title: "Checked: training learns from this", spans: own.map(spanOf).map(([start, end]) => [start, Math.min(end, player.recording.duration)]) },
+    { title: "Checked: training learns from this", spans: state.checked?.[$("#recording").selectedIndex] ?? own.map(spanOf).map(([start, end]) => [start, Math.min(end, player.recording.duration)]) },
   ]);
   select(actions().find((one) => alike(one, timeline.selected)));
   $("#classes").replaceChildren(...classes.map((name, number) => element(

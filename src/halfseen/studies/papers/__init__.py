@@ -28,6 +28,7 @@ def study(
     seeds: int = 1,
     epochs: int | None = None,
     group: str | None = None,
+    labelled: str | None = None,
     settings: Mapping[str, object] | None = None,
     device: str = "auto",
     overwrite: bool = False,
@@ -36,13 +37,14 @@ def study(
     """The tables by title. `output` gets them as a page and as CSV, with the models.
 
     `overwrite` replaces files there that this study did not write, or that were changed since.
+    `labelled` is as for `compare`; a clip is always labelled whole.
     """
     if paper not in PAPERS:
         raise InputError(f"there is no study {paper!r}; choose from {', '.join(PAPERS)}")
     given = Inputs(videos, **inputs)
     target = study_output(output, paper, overwrite, [train, test, files_of(given)])
     target.claim()
-    trial = Trial(train, test, given, target.path, seeds, device)
+    trial = Trial(train, test, given, target.path, seeds, device, labelled=labelled)
     tables, figures = PAPERS[paper](trial, Request(paper, settings=settings or {}, epochs=epochs, group=group))
     write_study(target, tables, figures=figures)
     return tables

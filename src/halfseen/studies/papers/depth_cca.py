@@ -38,7 +38,7 @@ def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[st
         {name: summary(truth, [Run.of(one, clear) for one in own])[0] for name, own in models.items()}
     )
 
-    labels = truth.rows.drop_duplicates("video").set_index("video").label
+    labels = truth.events.drop_duplicates("video").set_index("video").label
     drawn = [
         one
         for one in clear

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from halfseen.core.errors import InputError
 from halfseen.extraction.inputs import Source
-from halfseen.formats.labels import Labels
+from halfseen.formats.annotations import Annotations
 from halfseen.inference.model import AnyModel
 from halfseen.methods.late_fusion.rules import RULES, Rule
 from halfseen.nn.classifier import Clip
@@ -48,9 +48,9 @@ def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[st
     return tables(runs, models[0].card.classes), {}
 
 
-def _by_level(model: AnyModel, truth: Labels, sources: list[Source]) -> dict[float, Opinions]:
+def _by_level(model: AnyModel, truth: Annotations, sources: list[Source]) -> dict[float, Opinions]:
     clear = list(model.recordings(sources))
-    labels = truth.rows.drop_duplicates("video").set_index("video").label[[one.name for one in clear]]
+    labels = truth.events.drop_duplicates("video").set_index("video").label[[one.name for one in clear]]
     classes, opinions = torch.tensor(pd.Index(model.card.classes).get_indexer(labels)), {}
     for level in (
         LEVELS if all(source.video and "rgb" not in source.given.scene.modalities for source in sources) else LEVELS[:1]

@@ -49,5 +49,7 @@ def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[st
     return {
         "Ablation": ablation,
         "Top-1 with half the joints hidden": occlusion.assign(**{end: percent(occlusion[end]) for end in ends}),
-        "Top-1 by how much was really missing": by_missing(truth.rows, clear, {e: runs[s][0] for e, s in ends.items()}),
+        "Top-1 by how much was really missing": by_missing(
+            truth.events, clear, {e: runs[s][0] for e, s in ends.items()}
+        ),
     }, {}
