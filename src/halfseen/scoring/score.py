@@ -11,7 +11,7 @@ from halfseen.formats.catalogue import Catalogue
 from halfseen.formats.discovery import Places
 from halfseen.formats.labels import ClassNames, Labels, TableSource, check_one_label_each, read_labels, spelled_as
 from halfseen.progress import say
-from halfseen.scoring import clips, detection, fitness
+from halfseen.scoring import clips, detection, fitness, steps
 from halfseen.scoring.agreement import kappa_over_time
 from halfseen.scoring.checked import in_checked_time, without_unchecked_time
 from halfseen.scoring.people import warn_if_nobody_is_named, with_people_matched
@@ -80,7 +80,7 @@ def measure(truth: Annotations, found: pd.DataFrame) -> dict[str, Any]:
     """Every score of the timed actions in `found`, within the time that `truth` checked."""
     pair = with_people_matched(truth.events, in_checked_time(truth, found))
     over_time = (without_unchecked_time(truth, detection.with_points_widened(rows)) for rows in pair)
-    return detection.measure(*pair) | {"kappa": kappa_over_time(*over_time)}
+    return detection.measure(*pair) | {"kappa": kappa_over_time(*over_time)} | steps.measure(truth, found)
 
 
 def say_what_is_judged(truth: Annotations, found: pd.DataFrame) -> None:
