@@ -9,6 +9,7 @@ import live
 import machines
 import networks
 import pages
+import people
 import robustness
 import scale
 import speed
@@ -25,6 +26,10 @@ PARTS = {
     "actionformer": networks.actionformer,
     "shifts": scale.shifts,
     "default": accuracy.default,
+    "line": people.line,
+    "line-speed": people.line_speed,
+    "attribution": people.attribution,
+    "drawn-crowds": people.drawn_crowds,
     "fusion": accuracy.fusion,
     "drawn-scenes": accuracy.drawn_scenes,
     "detectors": accuracy.detectors,

@@ -9,6 +9,7 @@ from halfseen.core import limits
 from halfseen.core.errors import InputError
 
 SAME_SHAPE = 0.03  # how far the proportions of two pictures of one scene may differ
+WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # left, top, right and bottom, in shares
 TOGETHER = "+"  # joins the names of people who do something together
 
 

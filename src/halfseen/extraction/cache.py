@@ -112,7 +112,7 @@ def sightings_arrays(sightings: Sightings) -> dict[str, np.ndarray]:
 
 def sightings_from(arrays: Mapping[str, np.ndarray]) -> Sightings:
     poses = Poses(arrays["keypoints"], arrays["confidence"], TIMELINE, SKELETON)
-    return Sightings(poses, arrays["squares"], arrays["identities"], arrays["cuts"])
+    return Sightings(poses, arrays["squares"], arrays["identities"], arrays["alive"], arrays["cuts"])
 
 
 def tidy_cache(clear: bool = False) -> dict[str, object]:

@@ -40,8 +40,8 @@ class Extracted(NamedTuple):
 class Collector:
     def __init__(self, specs: Mapping[str, StreamSpec]) -> None:
         self._streams = {name: _RowCollector(spec) for name, spec in specs.items()}
-        self._slots = Spool()  # a row for each slot of each step: joints, square, and identity + 1
-        self._slots.add(np.zeros((1, 3 * len(SKELETON.joints) + 4), np.float32))
+        self._slots = Spool()  # a row for each slot of each step: joints, square, alive and identity + 1
+        self._slots.add(np.zeros((1, 3 * len(SKELETON.joints) + 5), np.float32))
         self._counts: list[int] = []
         self._cuts: list[bool] = []
 
@@ -51,7 +51,8 @@ class Collector:
         for name, stream in self._streams.items():
             stream.add(len(self._counts), observation.rows.get(name, {}))
         joints = np.dstack([sighting.keypoints, sighting.confidence]).reshape(len(sighting.squares), -1)
-        self._slots.add(np.column_stack([joints, sighting.squares, sighting.identities + 1]).astype(np.float32))
+        columns = [joints, sighting.squares, sighting.alive, sighting.identities + 1]
+        self._slots.add(np.column_stack(columns).astype(np.float32))
         self._counts.append(len(joints))
         self._cuts.append(sighting.is_cut)
 
@@ -60,10 +61,11 @@ class Collector:
         slots = np.arange(counts.max())
         rows = np.where(slots < counts, 1 + counts.cumsum(0) - counts + slots, BLANK)
         table = _taken(self._slots.finished(), rows)  # steps x slots x columns
-        joints = table[..., :-4].reshape(*rows.shape, -1, 3)
+        joints = table[..., :-5].reshape(*rows.shape, -1, 3)
         poses = Poses(joints[..., :2], joints[..., 2], TIMELINE, SKELETON)
         identities = joined(table[part, :, -1].astype(np.int32) - 1 for part in blocks(table))
-        sightings = Sightings(poses, table[..., -4:-1], identities, np.array(self._cuts))
+        alive = joined(table[part, :, -2] > 0 for part in blocks(table))
+        sightings = Sightings(poses, table[..., -5:-2], identities, alive, np.array(self._cuts))
         return Extracted(sightings, {name: stream.finished() for name, stream in self._streams.items()})
 
 

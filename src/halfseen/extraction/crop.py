@@ -1,5 +1,6 @@
 """Steady close-ups: of everybody in a picture, and of each person."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -71,12 +72,16 @@ class CloseUp(NamedTuple):
 
 
 class Framer:
-    """Frames the tracks that are wanted: the `scene` at every step, the `people`, or both."""
+    """Frames the tracks that are wanted: the `scene` at every step, the `people`, or both.
 
-    def __init__(self, scene: bool, people: bool) -> None:
+    With nobody in sight, the scene is the `focus`: left, top, right and bottom, in shares of the picture.
+    """
+
+    def __init__(self, scene: bool, people: bool, focus: Sequence[float]) -> None:
+        self._focus = np.array(focus)
         self._wants_scene = scene
         self._wants_people = people
-        self._scene = _Follower()
+        self._scene = _Follower(self._focus)
         self._people: dict[int, _Follower] = {}
         self._empty_steps = 0
         self._company_steps = 0
@@ -86,21 +91,22 @@ class Framer:
         seen = sighting.squares[sighting.squares[:, 2] > 0]
         self._empty_steps = 0 if len(seen) else self._empty_steps + 1
         if sighting.is_cut or self._empty_steps > PATIENCE_STEPS:
-            self._scene = _Follower()
+            self._scene = _Follower(self._focus)
         scene = Framing(self._scene.follow(size, seen))
         if not self._wants_people:
             return {SCENE: scene}
         people = self._frame_people(size, sighting)
         if len(people) == 1:
             people = dict.fromkeys(people, scene)
-        self._company_steps = self._company_steps + 1 if in_company(sighting.confidence.mean(1)).any() else 0
+        has_company = in_company(sighting.confidence.mean(1) * sighting.alive).any()
+        self._company_steps = self._company_steps + 1 if has_company else 0
         if self._company_steps > TIMELINE.count(COMPANY_S) and not self._wants_scene:
             return people
         return {SCENE: scene, **people}
 
     def _frame_people(self, size: np.ndarray, sighting: Sighting) -> dict[int, Framing]:
         slots = {int(identity): slot for slot, identity in enumerate(sighting.identities) if identity != NOBODY}
-        self._people = {identity: self._people.get(identity) or _Follower() for identity in slots}
+        self._people = {identity: self._people.get(identity) or _Follower(self._focus) for identity in slots}
         is_seen = sighting.squares[:, 2] > 0
         centres = sighting.squares[is_seen, :2]
         framings = {}
@@ -115,7 +121,8 @@ class Framer:
 class _Follower:
     """Follows people as a camera operator would: not at every twitch, and waiting while they are hidden."""
 
-    def __init__(self) -> None:
+    def __init__(self, focus: np.ndarray) -> None:
+        self._focus = focus
         self._box: np.ndarray | None = None
         self._is_moving = False
 
@@ -126,7 +133,7 @@ class _Follower:
             stray = np.abs(wanted - box).max() / (wanted[2:] - wanted[:2]).max()
             self._is_moving = stray > (SLACK / 3 if self._is_moving else SLACK)
             self._box = box + PULL * (wanted - box) if self._is_moving else box
-        left, top, right, bottom = (0, 0, *size) if self._box is None else np.rint(self._box)
+        left, top, right, bottom = np.rint(self._focus * np.tile(size, 2) if self._box is None else self._box)
         return int(left), int(top), int(right), int(bottom)
 
 

@@ -128,7 +128,7 @@ class Job:
             extractor.load(device)
         poses = poses_in(zone, self.source.given.poses) if self._is_steered and missing else None
         steering = Sightings.of(poses, len(self.steps)) if poses else None
-        return Plan(zone and zone.region, missing, *self._framing(zone), tracked, steering)
+        return Plan(zone and zone.region, self.source.options, missing, *self._framing(zone), tracked, steering)
 
     def _framing(self, zone: Zone | None) -> tuple[bool, bool]:
         """Whether the scene is wanted at every step, and whether each person is."""
@@ -148,14 +148,15 @@ class Job:
         return cache.sightings_from(tracked), {name: Rows(**arrays) for name, arrays in streams.items() if arrays}
 
     def _key(self, zone: Zone | None) -> tuple[object, ...]:
+        tracker = TRACKER, self.source.options.tracking
         occlusion = self.occlusion and (self.occlusion, self._zones)  # the zones decide where the occluders go
-        return self.content, self.video.fps, self.steps, zone and zone.region, self._scale, occlusion, TRACKER
+        return self.content, self.video.fps, self.steps, zone and zone.region, self._scale, occlusion, tracker
 
     def _tracked(self, zone: Zone | None) -> cache.Entry:
         return cache.Entry(self._key(zone))
 
     def _stream(self, zone: Zone | None, name: str) -> cache.Entry:
         """One that has both the scene and the people serves for either."""
-        key = self._key(zone), self.specs[name].made_by, self._steering_digest
+        key = self._key(zone), self.specs[name].made_by, self._steering_digest, self.source.options.focus
         fullest = cache.Entry((key, (True, True)))
         return fullest if fullest.exists() else cache.Entry((key, self._framing(zone)))

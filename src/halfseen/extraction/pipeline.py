@@ -10,8 +10,9 @@ import numpy as np
 from halfseen.core.errors import InputError
 from halfseen.core.region import Region
 from halfseen.extraction.crop import CloseUp, Framer, Framing
-from halfseen.extraction.sightings import NOBODY, SKELETON, Sighting, Sightings
-from halfseen.extraction.streams.base import Extractor
+from halfseen.extraction.sightings import SKELETON, Sighting, Sightings
+from halfseen.extraction.streams.base import Extractor, Options
+from halfseen.formats.model_card import Tracking
 
 LONGEST_SIDE_PX = 960  # the networks see 256 px of a person, so more would be converted for nothing
 
@@ -27,15 +28,14 @@ class Observation(NamedTuple):
     @classmethod
     def missed(cls, before: "Observation | None") -> "Observation":
         """A step without a picture. Whoever was there the step `before` is taken to stay."""
-        identities = before.sighting.identities if before else np.array([NOBODY])
-        joints = np.zeros((len(identities), len(SKELETON.joints), 3), np.float32)
-        return cls(Sighting(joints[..., :2], joints[..., 2], joints[:, 0], identities), {})
+        return cls(Sighting.unseen(before.sighting.identities if before else None), {})
 
 
 class Plan(NamedTuple):
     """What is wanted of one zone."""
 
     region: Region | None
+    options: Options
     extractors: Mapping[str, Extractor]
     scene: bool = True  # streams of everybody at once
     people: bool = False  # streams of each person
@@ -44,13 +44,15 @@ class Plan(NamedTuple):
 
 
 @cache
-def tracker_maker() -> Callable[[], Callable[[np.ndarray], Sighting]]:
+def tracker_maker(tracking: Tracking) -> Callable[[], Callable[[np.ndarray], Sighting]]:
     """Loads the pose networks, once. OpenVINO is slow to import, and a full cache needs none."""
+    if tracking == "none":
+        return lambda: lambda picture: Sighting.unseen()
     from halfseen.extraction.blazepose import BlazePose
     from halfseen.extraction.tracker import Tracker
 
     model = BlazePose()
-    return lambda: Tracker(model)
+    return lambda: Tracker(model, wary=tracking == "wary")
 
 
 def scale_for(width: int, height: int, regions: Sequence[Region | None]) -> float:
@@ -67,8 +69,8 @@ class Pipeline:
         self._scale = scale
         self._pool = pool
         self._box = np.rint(np.multiply(_inside(plan.region, *size), scale)).astype(int)
-        self._tracker = None if plan.tracked else tracker_maker()()
-        self._framer = Framer(plan.scene, plan.people)
+        self._tracker = None if plan.tracked else tracker_maker(plan.options.tracking)()
+        self._framer = Framer(plan.scene, plan.people, plan.options.focus)
         joints = (plan.steering.poses.skeleton if plan.steering else SKELETON).joints
         self._wrists = [index for index, joint in enumerate(joints) if joint.endswith("wrist")]
         self._previous: np.ndarray | None = None

@@ -72,7 +72,8 @@ def _on_threads(
         except DamagedError as error:
             return keep(job, error)
 
-    tracker_maker()  # before the threads, or each would load its own weights
+    for tracking in {job.source.options.tracking for job in jobs}:
+        tracker_maker(tracking)  # before the threads, or each would load its own weights
     for options, name in {(job.source.options, name) for job in jobs for name in job.streams}:
         extractors(options)[name].load(device)
     opencv_threads = cv2.getNumThreads()

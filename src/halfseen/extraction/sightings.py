@@ -27,7 +27,15 @@ class Sighting(NamedTuple):
     confidence: np.ndarray  # slots x joints
     squares: np.ndarray  # slots x (x, y, side), around each body; the side is 0 if it is not seen
     identities: np.ndarray  # slots
+    alive: np.ndarray  # slots: whether the picture has ever changed where they are, as it does not for a chair
     is_cut: bool = False  # to another scene
+
+    @classmethod
+    def unseen(cls, identities: np.ndarray | None = None, is_cut: bool = False) -> "Sighting":
+        """Nobody is seen, though those of these `identities` stay."""
+        identities = np.array([NOBODY]) if identities is None else identities
+        joints = np.zeros((len(identities), len(SKELETON.joints), 3), np.float32)
+        return cls(joints[..., :2], joints[..., 2], joints[:, 0], identities, np.zeros(len(identities), bool), is_cut)
 
     def moved(self, scale: float, offset: np.ndarray) -> "Sighting":
         """In the pixels of another picture: multiplied by `scale`, and then `offset` is added."""
@@ -43,18 +51,19 @@ class Sightings:
     poses: Poses
     squares: np.ndarray
     identities: np.ndarray
+    alive: np.ndarray
     cuts: np.ndarray
 
     @classmethod
     def of(cls, poses: Poses, steps: int) -> "Sightings":
         """From the 2D `poses` of a file, in which each slot is one individual."""
         poses = poses.on(TIMELINE, steps)
-        return cls(poses, _squares(poses), identities_in(poses), np.zeros(steps, bool))
+        return cls(poses, _squares(poses), identities_in(poses), poses.presence() > 0, np.zeros(steps, bool))
 
     def __getitem__(self, step: int) -> Sighting:
-        arrays = self.poses.keypoints, self.poses.confidence, self.squares, self.identities
-        keypoints, confidence, squares, identities = (array[step] for array in arrays)
-        return Sighting(keypoints, confidence, squares, identities, bool(self.cuts[step]))
+        arrays = self.poses.keypoints, self.poses.confidence, self.squares, self.identities, self.alive
+        keypoints, confidence, squares, identities, alive = (array[step] for array in arrays)
+        return Sighting(keypoints, confidence, squares, identities, alive, bool(self.cuts[step]))
 
 
 def identities_in(poses: Poses) -> np.ndarray:

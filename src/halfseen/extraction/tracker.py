@@ -20,6 +20,10 @@ LEAST_FACE_SCORE = 0.3  # lower than the detector's own 0.5, since the landmark 
 # A stranger must be plain to see, while somebody just seen may be mostly hidden.
 NEW_SCORE, KNOWN_SCORE, SURE_SCORE = 0.9, 0.2, 0.99
 NEW_DOUBT, KNOWN_DOUBT = 0.033, 0.05
+UPRIGHT_RADIANS = 0.8
+LYING_SCORE = 0.995
+LYING_DOUBT = 0.012
+PATIENCE = 75  # steps of movement without a person, after which it searches only now and then
 SAME_BODY = 0.1  # mean distance between joints, in sides of the body's square
 STRANGER_COST = 1.0
 TILE_BODIES = 1.5  # a tile's side, in sides of a body's square
@@ -37,6 +41,7 @@ class Person:
     colour: np.ndarray
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))  # pixels a step
     missed: int = 0
+    is_alive: bool = False
     slot: int | None = None  # in the pose arrays, which is theirs for as long as they stay
 
     def expected(self) -> Square:
@@ -48,9 +53,9 @@ class Person:
         expected = self.expected()
         distance = np.hypot(body.square.x - expected.x, body.square.y - expected.y) / expected.side
         unlike = np.abs(colour - self.colour).mean() / 100
-        if self.missed > HOLD:
-            return float(0.4 + 0.25 * min(distance, 1) + 1.4 * unlike)
-        return float(1.5 * distance + min(unlike, 0.5))
+        by_place = 1.5 * distance + min(unlike, 0.5) if self.missed <= STAY_STEPS else np.inf
+        by_clothing = 0.4 + 0.25 * min(distance, 1) + 1.4 * unlike if self.missed > HOLD else np.inf
+        return float(min(by_place, by_clothing))
 
     def follow(self, body: Body, colour: np.ndarray) -> None:
         """Move to `body`, but only as far as it is trusted: a half-hidden body would drag the square off."""
@@ -64,8 +69,12 @@ class Person:
 
 
 class Tracker:
-    def __init__(self, model: BlazePose) -> None:
+    """A `wary` one doubts bodies that lie down, as tools and furniture seem to, and tires of fruitless searches."""
+
+    def __init__(self, model: BlazePose, wary: bool = True) -> None:
         self.model = model
+        self._wary = wary
+        self._fruitless = 0.0  # about the number of late steps in which something moved and nobody was found
         self._people: list[Person] = []
         self._identities = count()
         self._thumbnail: np.ndarray | None = None
@@ -83,13 +92,19 @@ class Tracker:
         bodies = self._known_bodies(picture)
         # Nothing has to be looked for in a picture that is empty and still, once it has been searched all over.
         is_unexplained = not bodies and (self._step < SEARCH_EVERY or change.max() > CUT)
-        if self._step % SEARCH_EVERY == 0 or is_unexplained or self._step < self._busy_until:
+        self._fruitless = 0 if bodies or is_cut else max(self._fruitless + (1 if is_unexplained else -0.25), 0)
+        self._fruitless = min(self._fruitless, 2 * PATIENCE)
+        is_deserted = self._wary and self._fruitless > PATIENCE
+        if self._step % SEARCH_EVERY == 0 or (is_unexplained and not is_deserted) or self._step < self._busy_until:
             known = len(bodies)
             self._add_newcomers(picture, None if is_cut else change, bodies)
             if len(bodies) > known and len(bodies) >= CROWD:
                 self._busy_until = self._step + SEARCH_EVERY
         self._step += 1
         self._assign(picture, bodies)
+        for person in self._people:
+            if not (person.missed or person.is_alive or is_cut):
+                person.is_alive = _stirs(person.body, change, picture)
         return self._sighting(is_cut)
 
     def _sighting(self, is_cut: bool) -> Sighting:
@@ -98,12 +113,14 @@ class Tracker:
         joints = np.zeros((slots, JOINTS, 3), np.float32)
         squares = np.zeros((slots, 3), np.float32)
         identities = np.full(slots, NOBODY)
+        alive = np.zeros(slots, bool)
         for slot, person in staying.items():
+            alive[slot] = person.is_alive
             identities[slot] = person.identity
             if not person.missed:
                 joints[slot] = np.c_[person.body.joints, person.body.visibility * person.body.score]
                 squares[slot] = person.square[:3]
-        return Sighting(joints[..., :2], joints[..., 2], squares, identities, is_cut)
+        return Sighting(joints[..., :2], joints[..., 2], squares, identities, alive, is_cut)
 
     def _change(self, picture: np.ndarray) -> np.ndarray:
         thumbnail = cv2.cvtColor(shrunk(picture, THUMBNAIL_PX), cv2.COLOR_RGB2GRAY)
@@ -130,7 +147,13 @@ class Tracker:
             rough = self.model.body(picture, square)
             if rough.score >= KNOWN_SCORE and not _among(rough, bodies):
                 body = self.model.body(picture, rough.square)
-                if body.score >= NEW_SCORE and not _among(body, bodies) and self.model.doubt(picture, body) < NEW_DOUBT:
+                is_lying = self._wary and abs(body.square.angle) > UPRIGHT_RADIANS
+                least_score, most_doubt = (LYING_SCORE, LYING_DOUBT) if is_lying else (NEW_SCORE, NEW_DOUBT)
+                if (
+                    body.score >= least_score
+                    and not _among(body, bodies)
+                    and self.model.doubt(picture, body) < most_doubt
+                ):
                     bodies.append(body)
 
     def _proposals(self, picture: np.ndarray, change: np.ndarray | None, bodies: list[Body]) -> Iterator[Square]:
@@ -196,6 +219,14 @@ def _among(body: Body, others: list[Body]) -> bool:
         if np.average(distances, weights=body.visibility + 1e-3) < SAME_BODY * max(body.square.side, other.square.side):
             return True
     return False
+
+
+def _stirs(body: Body, change: np.ndarray, picture: np.ndarray) -> bool:
+    """Whether the picture changes anywhere near these joints."""
+    cells = body.joints / picture.shape[1::-1] * THUMBNAIL_PX
+    left, top = np.maximum(cells.min(0) - 1, 0).astype(int)
+    right, bottom = np.maximum(cells.max(0) + 2, 0).astype(int)
+    return bool(change[top:bottom, left:right].max(initial=0) > CUT / 3)
 
 
 def _moving_places(change: np.ndarray, width: int, height: int) -> Iterator[Square]:

@@ -51,24 +51,29 @@ class ZoneTracks:
         """Each stay, and whether it has streams of its own. Without `separately`, none has."""
         if not (poses := self._poses):
             return
-        is_tracked = self._extracted is not None and not self._given.poses
-        identities = self._extracted.sightings.identities if self._extracted and is_tracked else identities_in(poses)
-        company = in_company(poses.presence())
+        tracked = self._extracted.sightings if self._extracted and not self._given.poses else None
+        identities = tracked.identities if tracked else identities_in(poses)
+        stays = [
+            (slot, slice(first, last))
+            for slot, column in enumerate(identities.T)
+            for first, last in runs(column).tolist()
+            if column[first] != NOBODY and (not tracked or tracked.alive[first:last, slot].any())
+        ]
+        is_there = np.zeros(identities.shape, bool)
+        for slot, frames in stays:
+            is_there[frames, slot] = True
+        company = in_company(poses.presence() * is_there)
         least = poses.timeline.to_steps(min(COMPANY_S, self._given.duration_s / 2))
-        for slot, column in enumerate(identities.T):
-            for first, last in runs(column).tolist():
-                if (identity := int(column[first])) == NOBODY:
-                    continue
-                start_s = poses.timeline.to_seconds(first)
-                duration_s = min(poses.timeline.to_seconds(last), self._given.duration_s) - start_s
-                name = poses.names[slot] if poses.names else str(identity)
-                track = Track(name, duration_s, {POSE: poses.of_person(slot, slice(first, last))}, start_s)
-                is_accompanied = separately and company[first:last, slot].sum() >= least
-                if duration_s > 0:
-                    yield (
-                        (self._with_close_up(track, identity, is_tracked) if is_accompanied else track),
-                        is_accompanied,
-                    )
+        for slot, frames in stays:
+            identity = int(identities[frames.start, slot])
+            start_s = poses.timeline.to_seconds(frames.start)
+            duration_s = min(poses.timeline.to_seconds(frames.stop), self._given.duration_s) - start_s
+            name = poses.names[slot] if poses.names else str(identity)
+            track = Track(name, duration_s, {POSE: poses.of_person(slot, frames)}, start_s)
+            if duration_s > 0 and separately and company[frames, slot].sum() >= least:
+                yield self._with_close_up(track, identity, tracked is not None), True
+            elif duration_s > 0:
+                yield track, False
 
     def _with_close_up(self, track: Track, identity: int, is_tracked: bool) -> Track:
         if not (is_tracked or self._is_steered):  # the poses are not of these pictures

@@ -18,7 +18,7 @@ GONE = {"streams", "rgb_channels", "extractor", "features_rate_hz", "layout", "j
 def card_fields(old: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a format 2 card, from the `old` ones."""
     fields = {name: value for name, value in old.items() if name not in GONE}
-    fields |= {"format_version": 2, "inputs": _inputs(old)}
+    fields |= {"format_version": 2, "inputs": _inputs(old), "tracking": "trusting"}
     if old.get("region"):
         fields["zones"] = [("", old["region"], None)]
     if old["task"] == "detection" and old.get("people", 1) > 1:  # it learned from people pooled into one scene

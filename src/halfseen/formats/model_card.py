@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, TypeAdapter, field_validator
 from halfseen.core import limits
 from halfseen.core.errors import InputError
 from halfseen.core.recording import POSE
-from halfseen.core.region import Zone
+from halfseen.core.region import WHOLE_PICTURE, Zone
 from halfseen.core.skeleton import Skeleton
 from halfseen.core.streams import StreamSpec
 from halfseen.formats import migration
@@ -23,6 +23,8 @@ FORMAT_VERSION = 2
 CARD = "model.json"
 WEIGHTS = r"^weights-[0-9a-f]{16}\.safetensors$"  # named for their content, which also shows any damage
 MOST_STREAMS = 64
+Tracking = Literal["wary", "trusting", "none"]  # format 1 trusted; a scene without people needs none
+Share = Annotated[float, Field(ge=0, le=1)]
 StreamName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
 WANTED = "a model; restore it or train again"
 
@@ -34,6 +36,8 @@ class Card(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
     classes: list[str] = Field(min_length=1, max_length=limits.CLASSES.most)
     inputs: dict[StreamName, StreamSpec] = Field(min_length=1, max_length=MOST_STREAMS)
     backbone: str | None = None  # the image model, if it is not the default
+    tracking: Tracking = "wary"
+    focus: tuple[Share, Share, Share, Share] = WHOLE_PICTURE  # where things move, in a scene without people
     people: int = Field(1, ge=1, le=limits.PEOPLE.most)
     zones: tuple[Zone, ...] = Field((), max_length=limits.PEOPLE.most)
     settings: dict[str, bool | int | float | str | None]
@@ -49,6 +53,13 @@ class Card(BaseModel, extra="forbid", frozen=True, allow_inf_nan=False):
         if repeated := [name for name, count in Counter(classes).items() if count > 1]:
             raise ValueError(f"the class {repeated[0]!r} is listed twice")
         return classes
+
+    @field_validator("focus")
+    @classmethod
+    def _not_empty(cls, focus: tuple[float, ...]) -> tuple[float, ...]:
+        if min(focus[2] - focus[0], focus[3] - focus[1]) < 0.1:
+            raise ValueError("it must span a tenth of the picture or more")
+        return focus
 
     @field_validator("inputs")
     @classmethod

@@ -129,7 +129,8 @@ class DetectionModel(Model[DetectionCard, Detector]):
         else:
             is_pooled = not self.card.per_person or len(self._timelines(recording)) <= len(recording.accompanied)
             names = people.in_scene(times_s, recording.people, alone=is_pooled)
-        return rows.assign(visible=people.visible(times_s, track), person=names)
+        visible = people.visible(times_s, track, by_people=self.card.tracking != "none")
+        return rows.assign(visible=visible, person=names)
 
     def _timelines(self, recording: Recording) -> list[tuple[Track, np.ndarray]]:
         return people.timelines(recording, self.network, self.card.per_person)

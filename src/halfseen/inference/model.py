@@ -49,7 +49,7 @@ class Model(Generic[OwnCard, Network]):
         """For the extractors."""
         made_by = [spec.made_by or "" for spec in self.card.inputs.values() if spec.kind == "embedding"]
         for_clips = any("-parts/" in name for name in made_by) if any(made_by) else self.card.task == "clips"
-        return Options(self.card.backbone or DEFAULT, for_clips)
+        return Options(self.card.backbone or DEFAULT, for_clips, self.card.tracking, self.card.focus)
 
     @property
     def needs(self) -> Needs:

@@ -8,7 +8,7 @@ import pandas as pd
 from halfseen.core.recording import Recording, Track
 from halfseen.core.region import TOGETHER
 from halfseen.core.segments import outside
-from halfseen.core.streams import SEEN_CONFIDENCE, Poses
+from halfseen.core.streams import SEEN_CONFIDENCE, Features, Stream
 from halfseen.nn.detector import Detector
 
 
@@ -63,9 +63,20 @@ def with_partner(track: Track, others: Sequence[Track], spans_s: np.ndarray) -> 
     return [TOGETHER.join(sorted([track.name, other.name])) if other else track.name for other in partners]
 
 
-def visible(spans_s: np.ndarray, track: Track) -> np.ndarray:
-    """The share of each span in which the best-seen person of `track` is seen. NaN without poses."""
-    if not track.poses:
+def visible(spans_s: np.ndarray, track: Track, by_people: bool) -> np.ndarray:
+    """The share of each span in which the best-seen person of `track` is seen.
+
+    Unless it goes `by_people`, it is the share in which the picture is not blank. With neither, it is NaN.
+    """
+    if not (track.poses and by_people):
+        for stream in track.streams.values():
+            if (
+                not by_people
+                and isinstance(stream, Features)
+                and stream.modality == "rgb"
+                and stream.confidence is not None
+            ):
+                return _means(stream.confidence[:, None], stream, spans_s - track.start_s)[:, 0].round(2)
         return np.full(len(spans_s), np.nan)
     presence = track.poses.presence()
     spans_s = spans_s - track.start_s
@@ -90,10 +101,10 @@ def _places(track: Track, times_s: np.ndarray) -> np.ndarray:
     return np.where(((times_s >= track.start_s) & (times_s < track.end_s))[:, None], places, np.nan)
 
 
-def _means(values: np.ndarray, poses: Poses, spans_s: np.ndarray) -> np.ndarray:
-    """The mean of the rows of `values`, which are on the clock of `poses`, in each span; and of at least one row."""
+def _means(values: np.ndarray, stream: Stream, spans_s: np.ndarray) -> np.ndarray:
+    """The mean of the rows of `values`, which are on the clock of `stream`, in each span; and of at least one row."""
     totals = np.pad(values.cumsum(0, dtype=float), ((1, 0), (0, 0)))
-    bounds = np.ceil(poses.timeline.to_steps(spans_s)).astype(int)
+    bounds = np.ceil(stream.timeline.to_steps(spans_s)).astype(int)
     first = bounds[:, 0].clip(0, len(values) - 1)
     last = bounds[:, 1].clip(first + 1, len(values))
     return np.asarray((totals[last] - totals[first]) / (last - first)[:, None])

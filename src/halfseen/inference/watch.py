@@ -92,7 +92,8 @@ class _Camera:
         self._needs = model.needs
         self._extractors = {name: one for name, one in extractors(model.options).items() if name in model.card.inputs}
         self._size = (0, 0)
-        tracker_maker()
+        self._options = model.options
+        tracker_maker(self._options.tracking)
         for extractor in self._extractors.values():
             extractor.load(model.device)
 
@@ -108,7 +109,7 @@ class _Camera:
         framing = (True, False) if self._zones and self._zones[0].name else (self._needs.scene, self._needs.people)
         regions: list[Region | None] = [zone.region for zone in self._zones] or [None]
         self._scale = scale_for(*size, regions)
-        plans = [Plan(region, self._extractors, *framing) for region in regions]
+        plans = [Plan(region, self._options, self._extractors, *framing) for region in regions]
         self._pipelines = [Pipeline(plan, size, self._scale, self._pool) for plan in plans]
 
 

@@ -8,8 +8,9 @@ import pandas as pd
 import torch
 
 from halfseen.core.errors import InputError, Problems, warn
-from halfseen.core.recording import Recording, Track
+from halfseen.core.recording import POSE, Recording, Track
 from halfseen.extraction.recordings import Needs, recordings
+from halfseen.extraction.streams.base import Options
 from halfseen.formats.annotations import Annotations, annotations_of
 from halfseen.formats.labels import BACKGROUND, Labels
 from halfseen.formats.model_card import DetectionCard
@@ -30,6 +31,7 @@ from halfseen.training.company import company_in
 from halfseen.training.examples import LabelledTrack, occluded_copies, takes_of
 from halfseen.training.request import Request, TrainingSet, groups_of, usual_people
 from halfseen.training.splits import Part, parts_of, split_parts
+from halfseen.training.survey import is_peopled, without_people
 from halfseen.training.warm_start import continuing, inherit
 
 OBSERVED_STEPS = 20_000
@@ -86,9 +88,11 @@ class DetectionPlan:
         settings = method.settings_type.chosen(self.card.settings)
         if settings.freeze and not init:
             raise InputError("freeze keeps the weights of another model; name it with --init")
+        hardware = Hardware(device.type)
+        if options := self._options_without_people(init, hardware):
+            return self._without_people(options).fit(context, device, init)
         card = continuing(self.card, init, DetectionModel.untrained) if init else self.card
         self._say_what_is_labelled()
-        hardware = Hardware(device.type)
         clear = {one.name: one for one in recordings(self.given.sources, Needs(card.inputs, people=True), hardware)}
         if len(clear) < len(self.given.sources):  # a video that seemed sound could not be decoded
             return plan_detection(self.given.of(clear), self.request, Problems()).fit(context, device, init)
@@ -111,6 +115,25 @@ class DetectionPlan:
         model = DetectionModel(calibrator.card, network).with_card(updates=updates)
         _say_how_good(model.card, is_occluded=any(len(example.takes) > 1 for example in validation))
         return model
+
+    def _options_without_people(self, init: AnyModel | None, hardware: Hardware) -> Options | None:
+        """If the videos show nobody, and neither the user nor the method insists on poses."""
+        sources = self.given.sources
+        can_do_without = "rgb" in self.card.streams and (POSE not in self.card.inputs or self._may_drop_poses())
+        if self.card.tracking == "none" or not can_do_without or not all(one.is_video_alone for one in sources):
+            return None
+        if init:
+            return init.options if init.card.tracking == "none" else None
+        return None if is_peopled(sources, parts_of(self.annotations), hardware) else without_people(sources, hardware)
+
+    def _may_drop_poses(self) -> bool:
+        return self.request.streams is None and not detector_named(self.card.method).modalities
+
+    def _without_people(self, options: Options) -> "DetectionPlan":
+        say("No whole person is in the labelled footage, so the model goes by the picture alone.")
+        sources = [replace(source, options=options) for source in self.given.sources]
+        request = replace(self.request, streams=[modality for modality in self.card.streams if modality != POSE])
+        return plan_detection(replace(self.given, sources=sources), request, Problems())
 
     def _untrained(self, card: DetectionCard, clear: Mapping[str, Recording], is_sized: bool) -> DetectionModel:
         """With what the people in the footage decide."""

@@ -69,6 +69,8 @@ class Request:
             "classes": classes,
             "inputs": inputs,
             "backbone": None if backbone == DEFAULT else describe(backbone).name,
+            "tracking": first.options.tracking,
+            "focus": first.options.focus,
             "zones": _zones(given.sources),
             "settings": settings.model_dump(),
             "seed": self.seed,

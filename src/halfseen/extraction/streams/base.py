@@ -5,9 +5,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from halfseen.core.region import WHOLE_PICTURE
 from halfseen.core.streams import StreamSpec
 from halfseen.extraction.backbones import DEFAULT
 from halfseen.extraction.crop import CloseUp
+from halfseen.formats.model_card import Tracking
 
 BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
 
@@ -15,6 +17,8 @@ BLANK_SPREAD = 1.5  # grey levels: the lights are off or the lens is covered
 class Options(NamedTuple):
     backbone: str = DEFAULT
     for_clips: bool = False  # they are short, so an extractor can look harder
+    tracking: Tracking = "wary"
+    focus: tuple[float, float, float, float] = WHOLE_PICTURE  # of the scene's close-up, while nobody is in sight
 
 
 class Extractor:
