@@ -23,7 +23,7 @@ from halfseen.extraction.streams import extractors
 from halfseen.extraction.tracks import ZoneTracks, poses_in, recording_of
 from halfseen.formats.video import Video
 
-TRACKER = "blazepose/2"  # any change to the tracker's output needs a new name
+TRACKER = "blazepose/3"  # any change to the tracker's output needs a new name
 STEPS_AHEAD = 32  # of the slow extractors, that decoding and tracking may run
 LEAST_BODY_PX = 8  # poses in shares of the picture, or in metres, cannot steer
 

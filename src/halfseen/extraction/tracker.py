@@ -18,12 +18,16 @@ SEARCH_EVERY = 8  # steps between searches for newcomers, while somebody is in s
 HOLD = 30  # steps for which a lost person's place is still watched
 LEAST_FACE_SCORE = 0.3  # lower than the detector's own 0.5, since the landmark network checks every proposal
 # A stranger must be plain to see, while somebody just seen may be mostly hidden.
-NEW_SCORE, KNOWN_SCORE, SURE_SCORE = 0.9, 0.2, 0.99
-NEW_DOUBT, KNOWN_DOUBT = 0.033, 0.05
+NEW_SCORE = 0.9
+KNOWN_SCORE = 0.2
+SURE_SCORE = 0.99
+NEW_DOUBT = 0.033
+KNOWN_DOUBT = 0.05
 UPRIGHT_RADIANS = 0.8
 LYING_SCORE = 0.995
 LYING_DOUBT = 0.012
 PATIENCE = 75  # steps of movement without a person, after which it searches only now and then
+SMALL_BODY = 0.3  # of the picture's longer side. Where one is that small, others may have been overlooked.
 SAME_BODY = 0.1  # mean distance between joints, in sides of the body's square
 STRANGER_COST = 1.0
 TILE_BODIES = 1.5  # a tile's side, in sides of a body's square
@@ -98,7 +102,8 @@ class Tracker:
         if self._step % SEARCH_EVERY == 0 or (is_unexplained and not is_deserted) or self._step < self._busy_until:
             known = len(bodies)
             self._add_newcomers(picture, None if is_cut else change, bodies)
-            if len(bodies) > known and len(bodies) >= CROWD:
+            is_small = any(body.square.side < SMALL_BODY * max(picture.shape) for body in bodies[known:])
+            if len(bodies) > known and ((self._wary and is_small) or len(bodies) >= CROWD):
                 self._busy_until = self._step + SEARCH_EVERY
         self._step += 1
         self._assign(picture, bodies)
