@@ -64,6 +64,12 @@ def test_two_pairs_an_hour_apart_could_mean_either():
         taken(cycles(1, 41, every_s=20) + cycles(3600, 3640, every_s=20), 3640)
 
 
+def test_rare_actions_that_happen_to_come_early_are_not_a_run():
+    rows = [("a", start, start + 2, "x") for start in (10, 30, 130, 170, 330, 350, 420, 540, 570)]
+    with pytest.raises(hs.InputError, match="--labelled"):
+        taken(rows, 3600)
+
+
 def test_part_leaves_out_the_time_between_two_far_actions():
     assert taken([("a", 10, 12, "x"), ("a", 500, 502, "x")], labelled="part") == [("a", 9, 13), ("a", 499, 503)]
 

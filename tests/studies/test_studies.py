@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -57,3 +58,24 @@ def test_compare_refuses_a_subject_on_both_sides(scene, tmp_path):
     train, test = scene.train.assign(subject=scene.train.video), scene.test.assign(subject="a")
     with pytest.raises(hs.InputError, match="share the subject 'a'"):
         hs.compare(train, test, **scene.inputs, output=tmp_path, group="subject")
+
+
+def test_stress_judges_the_time_that_score_does(scene):
+    model = hs.train(scene.train, **scene.inputs, streams="rgb", epochs=3)
+    part = scene.test.groupby("video").head(4)
+    found = model.predict(**scene.inputs, only=part, all=True)
+    scores = []
+    for labelled in ("part", "all"):
+        scores.append(hs.stress(model, part, **scene.inputs, kinds="limbs", labelled=labelled).mean_mAP[0])
+        assert scores[-1] == pytest.approx(hs.score(part, found, labelled=labelled)["mean_mAP"], abs=2e-3)
+    assert scores[0] > scores[1]
+
+
+def test_compare_asks_about_the_test_labels_before_it_trains(scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(trial, "carry_out", lambda *_: pytest.fail("trained"))
+    shutil.copytree(scene.folder / "features", tmp_path / "features")
+    np.save(tmp_path / "features/long.npy", np.random.default_rng(0).random((4500, 16), "f"))
+    test = table(("long", 300, 302, scene.train.label[0]))
+    options = {"features": tmp_path / "features", "features_rate": 7.5, "methods": "halfseen"}
+    with pytest.raises(hs.InputError, match="--labelled"):
+        hs.compare(scene.train, test, **options, output=tmp_path / "out")

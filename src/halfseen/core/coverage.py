@@ -17,6 +17,8 @@ ABUT_S = 0.1  # steps this close follow each other without a pause
 POINT_MARGIN_S = 0.5
 SHORTEST_UNWATCHED_S = 3.0  # before the first label or after the last
 SHORTEST_HOLE_S = 30.0  # between labels
+SCATTERED_S = 60.0  # work that is labelled densely has no usual pause this long, unless it is even
+UNEVEN = 0.5  # the standard deviation of the logarithms
 SHORT_RUN = 3  # actions; fewer show no pace
 LONG_RUN = 8  # actions; fewer, all of one class, may be one bout of a rare action
 SPELL_S = 30.0  # a shorter run may be such a bout too
@@ -83,6 +85,11 @@ class Pace:
         return float(self.pauses_s.max(initial=0))
 
     @property
+    def is_scattered(self) -> bool:
+        """Whether the pauses are long and uneven, as they are between rare actions."""
+        return self.longest_pause_s > SCATTERED_S and bool(np.log(self.pauses_s + self.action_s).std() > UNEVEN)
+
+    @property
     def margin_s(self) -> float:
         """How much time beside a run counts as watched: too little to hold much of the next action."""
         pause_s = np.median(self.pauses_s) if len(self.pauses_s) else self.action_s
@@ -101,7 +108,7 @@ def guess_watched(labellings: Mapping[str, Labelling]) -> dict[str, Guess]:
     pace = Pace.of(list(labellings.values()), SHORTEST_HOLE_S)
     runs = {name: one.runs(max(pace.longest_pause_s, SHORTEST_HOLE_S)) for name, one in labellings.items()}
     every_run = [run for own in runs.values() for run in own]
-    dense = _mostly_dense(every_run, pace)
+    dense = not pace.is_scattered and _mostly_dense(every_run, pace)
     has_lone_actions = min(len(run.spans) for run in every_run) == 1
     longest_pause_s = max(one.pauses_s.max(initial=0) for one in labellings.values())
     guesses = {}
