@@ -58,6 +58,13 @@ INPUTS = {
     "features": Annotated[Path | None, Option(metavar="DIR", help="Your own features, an array for each recording.")],
     "features_rate": Annotated[float | None, Option(metavar="STEPS_PER_S", help="The rate of --features.")],
     "depth": Annotated[Path | None, Option(metavar="DIR", help="Depth clips: .mat, .npy or folders of 16-bit PNGs.")],
+    "sensors": Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Sensor readings, an array or a CSV for each recording. May be repeated."),
+    ],
+    "sensors_rate": Annotated[
+        float | None, Option(metavar="ROWS_PER_S", help="The rate of --sensors that have no time column.")
+    ],
     "fps": Fps,
     "labels_fps": LabelsFps,
     "pose_fps": PoseFps,

@@ -1,7 +1,7 @@
 """Gathers the streams that make up each recording, and checks them before any long work."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -9,18 +9,19 @@ from typing import TypedDict
 
 import numpy as np
 
-from halfseen.core.errors import DamagedError, InputError, Problems, leave_out
+from halfseen.core.errors import DamagedError, InputError, Problems, leave_out, warn
 from halfseen.core.recording import POSE, Recording
 from halfseen.core.region import RegionText, Zone, ZoneText, zones_of
 from halfseen.core.streams import Poses, Stream, StreamSpec
 from halfseen.extraction import bundle
 from halfseen.extraction.clock import TIMELINE
 from halfseen.extraction.sightings import SKELETON
-from halfseen.extraction.streams import depth, extractors
+from halfseen.extraction.streams import depth, extractors, sensors
 from halfseen.extraction.streams.base import Options
 from halfseen.formats.catalogue import Catalogue
 from halfseen.formats.discovery import Places
 from halfseen.formats.labels import ClassNames, Labels, TableSource, read_labels
+from halfseen.formats.sensors import Readings
 from halfseen.formats.video import Video
 from halfseen.progress import progress
 
@@ -39,6 +40,8 @@ class InputOptions(TypedDict, total=False):
         features: Your own features, likewise: an array of steps x channels for each recording.
         features_rate: Their steps a second.
         depth: Depth clips.
+        sensors: A folder with an array or a CSV of readings for each recording, or a list of such. Each is a stream.
+        sensors_rate: The rows a second of those that have no time column.
         fps: The frame rate of poses, labels or folders of frames that do not state it.
         pose_fps: That of poses alone.
         labels_fps: That of labels alone.
@@ -53,6 +56,8 @@ class InputOptions(TypedDict, total=False):
     features: Places
     features_rate: float | None
     depth: Places
+    sensors: Places
+    sensors_rate: float | None
     fps: float | None
     layout: str | None
     region: RegionText | None
@@ -81,7 +86,11 @@ class Source:
 
     def with_poses(self, poses: Poses) -> "Source":
         """As if the user had brought these."""
-        streams = {**self.given.scene.streams, POSE: poses}
+        return self.with_streams({POSE: poses})
+
+    def with_streams(self, added: Mapping[str, Stream]) -> "Source":
+        """As if the user had brought these too."""
+        streams = {**self.given.scene.streams, **added}
         return replace(self, given=Recording.of(self.given.name, self.given.duration_s, streams))
 
     @cached_property
@@ -107,6 +116,7 @@ class Source:
 class Inputs(Catalogue):
     region: RegionText | None = None
     zone: ZoneText | None = None
+    learned: Mapping[str, StreamSpec] | None = field(default=None, hash=False)  # a model's, which sensors must match
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -131,8 +141,11 @@ class Inputs(Catalogue):
         self, problems: Problems, only: Labels | None = None, options: Options = DEFAULT_OPTIONS
     ) -> list[Source]:
         """Every recording, or those that `only` names. Faults go to `problems`; damaged files are left out."""
-        if all(place is None for place in (self.videos, self.pose, self.features, self.depth)):
-            raise InputError("there is no input; give videos, --pose, --features or --depth")
+        if (
+            all(place is None for place in (self.videos, self.pose, self.features, self.depth))
+            and not self.sensor_folders
+        ):
+            raise InputError("there is no input; give videos, --pose, --features, --sensors or --depth")
         if self.features is not None and not 0 < (self.features_rate or 0) < np.inf:
             raise InputError("--features needs --features-rate: the number of feature steps a second, above 0")
         zones = self.zones
@@ -150,7 +163,30 @@ class Inputs(Catalogue):
                 advance(1)
         with problems.gather():
             leave_out(damaged, others_remain=bool(sources) and not problems)
-        return sources
+        return self._with_sensors(sources, problems) if self.sensor_folders else sources
+
+    def _with_sensors(self, sources: list[Source], problems: Problems) -> list[Source]:
+        """Their channels depend on all of the files, so they come last. A missing file is a stream never seen."""
+        every = [self.own_sensors(source.given.name, source.given.duration_s) for source in sources]
+        folders = {folder: [own[folder] for own in every if folder in own] for folder in self.sensor_folders}
+        feeds = sensors.feeds_for({folder: files for folder, files in folders.items() if files}, self.learned)
+        owner = "the other recordings have" if self.learned is None else "the model learned from"
+        completed = []
+        lacking = []
+        for source, own in zip(sources, every, strict=True):
+            if not own and self.learned is not None:  # the model says what it makes of that
+                completed.append(source)
+                continue
+            if len(own) < (len(folders) if self.learned is None else len(feeds)):
+                lacking.append(source.given.name)
+            with problems.gather():
+                streams = {name: feed.stream(own, source.given.duration_s, owner) for name, feed in feeds.items()}
+                source = source.with_streams(streams)
+            completed.append(source)
+        if lacking:
+            more = f" So it is with {len(lacking) - 1} more." if len(lacking) > 1 else ""
+            warn(f"{lacking[0]} lacks a file of sensors, so the model has less to go by; give it in --sensors.{more}")
+        return completed
 
     def _source(self, name: str, zones: tuple[Zone, ...], options: Options) -> Source:
         found = {kind: one.path for kind in self.recordings[name] if (one := self.file(name, kind))}
@@ -170,6 +206,12 @@ class Inputs(Catalogue):
                 raise InputError(
                     f"{found[kind]}: lasts {other_s:.1f} s, but {found[leader]} lasts {duration_s:.1f} s; {remedy}"
                 )
+        readings = self.own_sensors(name, duration_s or None)
+        if readings and not lengths_s:
+            leader = max(readings, key=lambda folder: readings[folder].duration_s)
+            duration_s = readings[leader].duration_s
+        for own in readings.values():
+            _check_length(own, found[leader], duration_s, self.sensors_rate)
         if zones and not (poses or video):
             raise InputError(f"{found[leader]}: a region cannot be cut from this; give the video or leave it out")
         streams: dict[str, Stream] = {
@@ -186,6 +228,17 @@ def remedy_for(lacking: Sequence[str]) -> str:
     """How a user would supply these modalities."""
     flags = " and ".join(FLAGS.get(modality, f"--{modality}") for modality in lacking)
     return f"give the video, or {flags}" if set(lacking) <= {"rgb", "pose"} else f"give {flags}"
+
+
+def _check_length(own: Readings, leader: Path, duration_s: float, rate_hz: float | None) -> None:
+    """A log with times may stop early or run on. An array that does so has the wrong rate, for all that we know."""
+    if abs(own.duration_s - duration_s) <= max(SLACK_S, SLACK_SHARE * duration_s):
+        return
+    lengths = f"{own.path}: lasts {own.duration_s:.1f} s, but {leader} lasts {duration_s:.1f} s"
+    if rate_hz and not own.is_timed:
+        fitting_hz = rate_hz * own.duration_s / duration_s
+        raise InputError(f"{lengths}; check --sensors-rate: {fitting_hz:.4g} would fit. If it stopped, add rows of NaN")
+    warn(f"{lengths}. They are taken to start together; if they do not, count its times from the first frame.")
 
 
 def _on_video(zone: Zone, video: Video) -> Zone:

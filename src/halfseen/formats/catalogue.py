@@ -19,6 +19,7 @@ from halfseen.formats.labels.cells import ClassNames
 from halfseen.formats.poses import WANTED, read_raw
 from halfseen.formats.poses.raw import RawPoses
 from halfseen.formats.reading import reading
+from halfseen.formats.sensors import Readings, read_sensors
 from halfseen.formats.video import Video, probe
 
 LEAST_COVERED = 0.6  # of a video by poses that may stop early. Poses of every other frame would cover half.
@@ -38,15 +39,23 @@ class Catalogue:
     labels_fps: float | None = None  # the rate at which labels count frames
     encoding: str | None = None  # of tables
     classes: ClassNames | None = None  # the names of class numbers 0, 1, 2...
+    sensors: Places = None  # each folder is one stream
+    sensors_rate: float | None = None  # of those files that have no times
 
     def __post_init__(self) -> None:
         if self.pose_fps is not None and not 0.001 <= self.pose_fps <= 10_000:
             raise InputError(f"--pose-fps is {self.pose_fps}; give the frames a second, from 0.001 to 10000")
+        if self.sensors_rate is not None and not 0.001 <= self.sensors_rate <= 1e6:
+            raise InputError(f"--sensors-rate is {self.sensors_rate}; give the rows a second, from 0.001 to 1000000")
 
     @cached_property
     def recordings(self) -> dict[str, dict[str, list[discovery.Located]]]:
         places = {"video": self.videos, "pose": self.pose, "features": self.features, "depth": self.depth}
-        return discovery.by_recording(places)
+        return discovery.by_recording({**places, **self.sensor_folders})
+
+    @cached_property
+    def sensor_folders(self) -> dict[str, list[Path]]:
+        return discovery.sensor_folders(self.sensors)
 
     @cached_property
     def context(self) -> Context:
@@ -69,6 +78,10 @@ class Catalogue:
     @cached_property
     def _read_early(self) -> dict[str, RawPoses]:
         """Poses that the labels needed to know the length or rate of, kept until they are asked for."""
+        return {}
+
+    @cached_property
+    def _readings(self) -> dict[str, dict[str, Readings]]:
         return {}
 
     def file(self, name: str, kind: str) -> Found | None:
@@ -113,8 +126,18 @@ class Catalogue:
         )
         return replace(poses, keypoints=keypoints, confidence=confidence).keeping((frames == kept)[:, None, None])
 
+    def own_sensors(self, name: str, duration_s: float | None) -> dict[str, Readings]:
+        """By folder, for the recording called `name`. `duration_s` is the length of its other streams, if any."""
+        if name not in self._readings:
+            self._readings[name] = {
+                folder: read_sensors(found.path, self.sensors_rate, self.encoding, duration_s)
+                for folder in self.sensor_folders
+                if (found := self.file(name, folder))
+            }
+        return self._readings[name]
+
     def duration_s(self, name: str) -> float | None:
-        """The length of the recording called `name`: its video's, or else its poses' or its features'.
+        """The length of the recording called `name`: its video's, or else its poses', its features' or its sensors'.
 
         None if nothing tells. A faulty file is reported when it is read in earnest.
         """
@@ -125,6 +148,8 @@ class Catalogue:
                 return len(raw.confidence) / fps
             if (found := self.file(name, "features")) and self.features_rate:
                 return count_steps(found.path, found.array) / self.features_rate
+            if not (raw or found):
+                return max((one.duration_s for one in self.own_sensors(name, None).values()), default=None)
         return None
 
     def player_offset_s(self, name: str) -> float:

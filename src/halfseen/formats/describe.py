@@ -1,13 +1,16 @@
-"""`info`: what a model, video, label, pose, feature or depth file holds."""
+"""`info`: what a model, video, label, pose, feature, sensor or depth file holds."""
 
 import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from halfseen.core.blocks import by_blocks
 from halfseen.core.errors import HalfseenWarning, InputError
 from halfseen.core.names import VIDEO_SUFFIXES
 from halfseen.core.timeline import Timeline
-from halfseen.formats import arrays, features, poses
+from halfseen.formats import arrays, features, poses, sensors
 from halfseen.formats.depth import read_depth
 from halfseen.formats.discovery import Place
 from halfseen.formats.labels import ClassNames, Context, codings, files, read_labels
@@ -45,6 +48,8 @@ def info(
         case "features":
             read = features.read_features(path, Timeline(1))
             facts = {"steps": len(read.values), "channels": read.values.shape[1], "extractor": read.extractor}
+        case "sensors":
+            facts = _sensors(path, encoding)
         case _:
             facts = dict(zip(("frames", "height", "width"), read_depth(path).shape, strict=True))
     return {"kind": kind, **facts}
@@ -63,10 +68,28 @@ def kind_of(path: Path) -> str:
             if suffix != ".mat" and poses.holds_poses(stored):
                 return "poses"
             axes = max((len(one.shape) - one.shape.count(1) for one in stored.values()), default=2)
+            if suffix != ".mat" and axes < 3 and any(map(_has_gaps, stored.values())):
+                return "sensors"
             return "depth" if suffix == ".mat" or axes == 3 else "labels" if axes == 1 and "" in stored else "features"
     if poses.is_pose_file(path) or suffix in (".pkl", ".pickle"):
         return "poses"
+    if sensors.is_table(path) and not _are_labels(path):  # a time and flags of 0 or 1 are labels
+        return "sensors"
     return "labels" if path.is_dir() or files.suffix_of(path) or suffix in (".xls", ".ods") else "video"
+
+
+def _are_labels(path: Path) -> bool:
+    try:
+        _labels(path, Context())
+    except InputError:
+        return False
+    return True
+
+
+def _has_gaps(array: arrays.Stored) -> bool:
+    """Features and labels may hold no NaN."""
+    values = array.load()
+    return values.dtype.kind == "f" and bool(by_blocks(np.isnan, values).any())
 
 
 def _model(folder: Path) -> dict[str, Any]:
@@ -93,6 +116,18 @@ def _labels(path: Path, context: Context) -> dict[str, Any]:
     if coded_twice := codings.coded_twice(labels.rows):
         facts["coded_twice"] = coded_twice
     return {**facts, "left_out": dict(labels.left_out)}
+
+
+def _sensors(path: Path, encoding: str | None) -> dict[str, Any]:
+    if path.suffix.lower() in features.SUFFIXES:
+        values = sensors.read_array(path)
+        facts: dict[str, Any] = {"steps": len(values), "channels": values.shape[1]}
+    else:
+        readings = sensors.read_sensors(path, encoding=encoding)
+        values = readings.values
+        facts = {"duration_s": round(readings.duration_s, 3), "channels": values.shape[1]}
+        facts["columns"] = list(readings.columns)
+    return facts | {"seen": round(float(np.isfinite(values).all(1).mean()), 3)}
 
 
 def _poses(path: Path, fps: float | None, layout: str | None) -> dict[str, Any]:

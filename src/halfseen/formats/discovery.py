@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from halfseen.core.errors import InputError, warn
 from halfseen.core.names import OTHER_SUFFIXES, VIDEO_SUFFIXES, Parts, parts_of
-from halfseen.formats import depth, features, poses
+from halfseen.formats import depth, features, poses, sensors
 from halfseen.formats.poses import openpose
 from halfseen.formats.reading import is_numbered_picture, visible_files
 from halfseen.formats.video import is_drawn, is_video
@@ -82,13 +82,21 @@ def paths_of(places: Places) -> list[Path]:
     return paths
 
 
+def sensor_folders(places: Places) -> dict[str, list[Path]]:
+    """The `places` of each stream of sensors, by its name. Files that are named one by one go by their folder."""
+    folders: dict[Path, list[Path]] = {}
+    for path in paths_of(places):
+        folders.setdefault((path.parent if path.is_file() else path).resolve(), []).append(path)
+    return {f"sensors_{number}" if number > 1 else "sensors": own for number, own in enumerate(folders.values(), 1)}
+
+
 def _located(kind: str, places: Places) -> Iterator[Located]:
     """A file that the user names directly has no relative path."""
     for place in paths_of(places):
         if not place.exists():
             raise InputError(f"{place}: no such file or folder; check the path")
         place = Path(os.path.normpath(place.absolute())) if place.name in ("", "..") else place
-        finder, wanted = FINDERS[kind]
+        finder, wanted = FINDERS[kind.partition("_")[0]]
         if not (found := [*finder(place, visible_files(place) if place.is_dir() else [place])]):
             raise InputError(f"{place}: the folder holds no {wanted}; check the path")
         for one in found:
@@ -191,4 +199,5 @@ FINDERS: dict[str, tuple[Callable[[Path, list[Path]], Iterable[Found]], str]] = 
     "pose": (_poses, f"pose files ({', '.join(poses.READERS)})"),
     "features": (_features, f"features ({', '.join(features.SUFFIXES)})"),
     "depth": (partial(_files_or_frames, suffixes=depth.SUFFIXES), "depth (.mat, .npy or numbered PNGs)"),
+    "sensors": (partial(_files, suffixes=sensors.SUFFIXES), f"sensor readings ({', '.join(sensors.SUFFIXES)})"),
 }

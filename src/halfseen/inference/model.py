@@ -126,8 +126,8 @@ class Model(Generic[OwnCard, Network]):
         return self.with_card(threshold=threshold)
 
     def inputs(self, inputs: Inputs) -> Inputs:
-        """With the model's zones, unless they have their own."""
-        return inputs.with_usual_zones(self.card.zones)
+        """With the model's zones, unless they have their own, and with sensors' channels in the model's order."""
+        return replace(inputs, learned=self.card.inputs).with_usual_zones(self.card.zones)
 
     def sources(self, inputs: Inputs, only: Labels | None = None, problems: Problems | None = None) -> list[Source]:
         """The recordings in `inputs`, or those that `only` names, checked against what this model learned from."""

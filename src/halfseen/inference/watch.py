@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from halfseen.core.errors import InputError
+from halfseen.core.errors import InputError, warn
 from halfseen.core.recording import Recording
 from halfseen.core.region import Region, RegionText, Zone, ZoneText, zones_of
 from halfseen.core.skeleton import CUSTOM
@@ -54,8 +54,11 @@ def watch(
     model = loaded(model)
     if not isinstance(model, DetectionModel) or not _is_served_by_a_camera(model):
         raise InputError(
-            "this model names clips, or needs streams that a camera does not give; train a detector on videos"
+            "this model names clips, or needs streams that a camera does not give, such as sensors alone or your own "
+            "features; train a detector on videos, or use `predict` on recorded files"
         )
+    if "sensors" in model.card.streams:
+        warn("The model also learned from sensors, which `watch` does not read. It goes by the camera alone.")
     zones = zones_of(region, zone) or model.card.zones
     return actions_in(model.with_threshold(threshold), pictures(str(source), certificate=certificate), zones)
 
@@ -77,9 +80,10 @@ def actions_in(
 
 def _is_served_by_a_camera(model: DetectionModel) -> bool:
     made = {name: extractor.spec.made_by for name, extractor in extractors(model.options).items()}
-    return all(
+    needed = {name: spec for name, spec in model.card.inputs.items() if spec.modality != "sensors"}
+    return bool(needed) and all(
         spec.shape[1] == 2 and spec.skeleton.name != CUSTOM if spec.skeleton else made.get(name, "") == spec.made_by
-        for name, spec in model.card.inputs.items()
+        for name, spec in needed.items()
     )
 
 

@@ -78,5 +78,6 @@ KINDS = {
     "limbs": Kind("pose", damage=_hiding(_limb)),
     "pose-lost": Kind("pose", damage=_hiding(_pose_lost), levels=(*LEVELS, 1.0)),
     "rgb-lost": Kind("rgb", damage=_lost("rgb"), levels=(*LEVELS, 1.0)),
+    "sensors-lost": Kind("sensors", damage=_lost("sensors"), levels=(*LEVELS, 1.0)),
     "depth-lost": Kind("depth", damage=_lost("depth"), levels=(*LEVELS, 1.0)),
 }
