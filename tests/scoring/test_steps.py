@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import halfseen as hs
+from halfseen.cli.printing import print_scores
 from halfseen.formats.annotations import Annotations
 from halfseen.scoring import steps
 
@@ -119,3 +120,14 @@ def test_as_if_every_frame_were_counted(seed):
     scores = measured(*map(pd.concat, zip(*pairs, strict=True)))
     expected = np.mean([frame_by_frame(*pair) for pair in pairs], 0)
     assert [scores["frame_accuracy"], scores["edit"], *scores["segment_f1"].values()] == pytest.approx(expected)
+
+
+def test_step_measures_are_printed_only_for_steps(capsys):
+    print_scores(hs.score(TRUTH, TRUTH[:3]))
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "Frame accuracy 80.0 Edit score 75.0" in printed
+    assert "a 2 2 2.00 2.00 +0.00 +0.0% - b" in printed and "c 1 0 2.00 - - - -" in printed
+    isolated = TRUTH.assign(end=TRUTH.start + 0.5)
+    print_scores(hs.score(isolated, isolated, labelled="all"))
+    printed = capsys.readouterr().out
+    assert "Mean duration" in printed and "Edit score" not in printed

@@ -11,6 +11,15 @@ SCORE_NOTES = {  # by `Scores.found`
     "unscored": "These rows have no scores to rank them by. For mAP, score what `predict --all` writes.",
     "scored": "mAP is too low if the rows were cut at a threshold, and F1 if they were not.",
 }
+DURATION_COLUMNS = {  # a title and a format for each key
+    "true_count": ("True", "d"),
+    "found_count": ("Found", "d"),
+    "true_mean_s": ("True s", ".2f"),
+    "found_mean_s": ("Found s", ".2f"),
+    "error_s": ("Error s", "+.2f"),
+    "error": ("Error", "+.1%"),
+    "spread_ratio": ("Spread", ".0%"),
+}
 
 
 def print_json(fields: dict[str, Any]) -> None:
@@ -63,4 +72,25 @@ def _print_detection_scores(scores: dict[str, Any]) -> None:
         print(f"{'Event F1':<{width}}  {100 * scores['event_f1']:5.1f} at tIoU 0.5")
         print(f"{'Boundary-F1':<{width}}   {', '.join(boundaries)}")
         print(f"{'Kappa':<{width}}  {scores['kappa']:5.2f} over time\n")
+        if getattr(scores, "are_steps", False):
+            _print_step_scores(scores)
+        _print_durations(scores["duration_by_class"])
     print(SCORE_NOTES[found])
+
+
+def _print_step_scores(scores: dict[str, Any]) -> None:
+    f1s = (f"{100 * f1:.1f} at {float(overlap):.0%}" for overlap, f1 in scores["segment_f1"].items())
+    print(f"Frame accuracy  {100 * scores['frame_accuracy']:.1f}")
+    print(f"Edit score      {100 * scores['edit']:.1f}")
+    print(f"Segment F1      {', '.join(f1s)} overlap\n")
+
+
+def _print_durations(by_class: dict[str, dict[str, float | None]]) -> None:
+    if not by_class:  # they are all point events
+        return
+    width = max(len("Mean duration"), *map(len, by_class))
+    print(f"{'Mean duration':<{width}}" + "".join(f"{title:>9}" for title, _ in DURATION_COLUMNS.values()))
+    for name, own in by_class.items():
+        cells = ("-" if own[key] is None else format(own[key], form) for key, (_, form) in DURATION_COLUMNS.items())
+        print(f"{name:<{width}}" + "".join(f"{cell:>9}" for cell in cells))
+    print()

@@ -21,6 +21,7 @@ class Scores(dict[str, Any]):
     """Fractions by name. `found` says what kind of rows were scored, and so which of them mean something."""
 
     found = fitness.Found.SCORED
+    are_steps = False  # whether the truth has one action after another, as the step measures assume
 
 
 def score(
@@ -73,6 +74,7 @@ def score(
     say_what_is_judged(checked, predicted)
     scores = Scores(measure(checked, predicted))
     scores.found = fitness.kind_of(other.actions)
+    scores.are_steps = steps.are_steps(checked)
     return scores
 
 
