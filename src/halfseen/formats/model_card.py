@@ -101,6 +101,7 @@ class DetectionCard(Card, frozen=True):
     calibration: tuple[float, float] = (1.0, 0.0)
     threshold: float = Field(ge=0, le=1)
     updates: int = 0
+    explained: float = Field(0, ge=0, le=1)  # the share of the labelled time in which some action went on
 
 
 _AnyCard: TypeAdapter[ClipCard | DetectionCard] = TypeAdapter(

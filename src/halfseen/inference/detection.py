@@ -21,7 +21,7 @@ from halfseen.formats.model_card import DetectionCard
 from halfseen.inference import people, points
 from halfseen.inference.credit import credited_slots
 from halfseen.inference.decoding import detect, without_duplicates
-from halfseen.inference.drift import warn_if_unlike
+from halfseen.inference.drift import explained_share, warn_if_unexplained, warn_if_unlike
 from halfseen.inference.model import Model
 from halfseen.inference.trust import Trust, trust_by_step
 from halfseen.methods.detectors import detector_named
@@ -50,10 +50,15 @@ class DetectionModel(Model[DetectionCard, Detector]):
 
     def results(self, seen: Iterator[Recording], all: bool = False) -> pd.DataFrame:
         tables = []
+        explained = {}
         for recording in seen:
             longest, _ = max(self._timelines(recording), key=lambda timeline: np.diff(timeline[1]).sum())
             warn_if_unlike(recording.name, longest, self.network)
-            tables.append(results_table(self.find(recording, all), {recording.name: recording.duration_s}))
+            found = self.find(recording, all)
+            accepted = self.accepted_rows(found) if all else found
+            explained[recording.name] = explained_share(accepted, recording.duration_s)
+            tables.append(results_table(found, {recording.name: recording.duration_s}))
+        warn_if_unexplained(explained, self.card.explained)
         return self.joined(tables)
 
     def joined(self, tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from halfseen.formats.model_card import DetectionCard
 from halfseen.hardware import Hardware
 from halfseen.inference import points
 from halfseen.inference.detection import DetectionModel
+from halfseen.inference.drift import explained_share
 from halfseen.inference.model import AnyModel
 from halfseen.inference.people import timelines
 from halfseen.methods.detectors import detector_named
@@ -25,6 +26,7 @@ from halfseen.nn.loop import TrainContext
 from halfseen.nn.steps import Example, batch_of
 from halfseen.progress import say
 from halfseen.training import timing
+from halfseen.training.advice import advise
 from halfseen.training.attribution import names_in, owners_of
 from halfseen.training.calibration import Calibrator
 from halfseen.training.company import company_in
@@ -57,6 +59,7 @@ def plan_detection(given: TrainingSet, request: Request, problems: Problems) -> 
         points=lengths_s,
         threshold=UNTUNED_THRESHOLD,
         held_out=sorted({part.video for part in validation}),
+        explained=explained_share(actions, annotations.covered_s, lengths_s),
     )
     return DetectionPlan(card, given, request, annotations, train, validation)
 
@@ -114,6 +117,7 @@ class DetectionPlan:
         )
         model = DetectionModel(calibrator.card, network).with_card(updates=updates)
         _say_how_good(model.card, is_occluded=any(len(example.takes) > 1 for example in validation))
+        advise(calibrator, validation, self.annotations.events)
         return model
 
     def _options_without_people(self, init: AnyModel | None, hardware: Hardware) -> Options | None:
