@@ -30,7 +30,9 @@ def train(
     method: Annotated[
         str, Option(help="halfseen, or a paper's: gated-srm, dyfadet-plus, late-fusion, roc-gcn, depth-cca...")
     ] = "halfseen",
-    streams: Annotated[str | None, Option(help="Some of rgb,pose,depth. All that are given, if left out.")] = None,
+    streams: Annotated[
+        str | None, Option(help="Some of rgb,pose,sensors,depth. All that are given, if left out.")
+    ] = None,
     epochs: o.Epochs = None,
     seed: o.Seed = 0,
     holdout: o.Holdout = 0.2,

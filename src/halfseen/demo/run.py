@@ -23,9 +23,14 @@ SEEN_ENOUGH = 0.7
 
 
 def run_demo(output: Place = "halfseen-demo", *, overwrite: bool = False) -> dict[str, Any]:
-    """Leaves the videos, their labels, a model, found.csv, timeline.png and report/ in `output`. Returns the scores.
+    """Run the whole job on videos that are drawn for it.
 
-    `overwrite` replaces files there that `demo` did not write, or that were changed since.
+    Args:
+        output: The folder for the videos, their labels, a model, found.csv, timeline.png and report/.
+        overwrite: Replace files in `output` that `demo` did not write, or that were changed since.
+
+    Returns:
+        The scores on the test videos, as `score` gives them.
     """
     with Output.folder(output, "demo", overwrite).writing() as folder:
         return _run_in(folder)

@@ -116,7 +116,14 @@ def sightings_from(arrays: Mapping[str, np.ndarray]) -> Sightings:
 
 
 def tidy_cache(clear: bool = False) -> dict[str, object]:
-    """Bring the cache within its limit, the longest unused entries first, or `clear` it. Says what it then holds."""
+    """Bring the cache within its limit, by removing the longest unused entries first.
+
+    Args:
+        clear: Remove every entry.
+
+    Returns:
+        Its folder, the files and gigabytes that it then holds, and its limit.
+    """
     try:
         limit_gb = float(os.environ.get("HALFSEEN_CACHE_GB") or LIMIT_GB)
     except ValueError as error:

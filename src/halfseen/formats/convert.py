@@ -27,14 +27,25 @@ def convert(
     classes: ClassNames | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame | None:
-    """Labels are returned as a table, and written if there is an `output`. Poses are written as an .npz.
+    """Write labels or poses in another format.
 
-    `videos` give the times of frames, and are linked to from ELAN and BORIS files. `overwrite` replaces an
-    output that `convert` did not write, or that was changed since.
+    Args:
+        source: A file or folder of labels or poses, or a DataFrame of labels.
+        output: The file to write, whose extension names the format. Poses need one, an .npz.
+        videos: The labels' videos. They give the times of frames, and are linked to from ELAN and BORIS files.
+        fps: The frame rate of a `source` that does not state it.
+        layout: The joint layout of poses that do not state it, such as "coco17".
+        subset: One split, observation, tier or coder of the labels.
+        labels_fps: The rate at which labels count frames, in place of `fps`.
+        encoding: That of tables, if it cannot be told.
+        classes: The names of the class numbers in per-frame labels.
+        overwrite: Replace an `output` that `convert` did not write, or that was changed since.
 
-    `fps` is the frame rate, and `layout` the joints, of a `source` that does not state them. For labels, `subset` keeps
-    to one split, observation, tier or coder, `labels_fps` is the rate at which they count frames, `encoding` is that of
-    their text, and `classes` names their class numbers.
+    Returns:
+        Labels as a table. None for poses.
+
+    Example:
+        >>> hs.convert("coding.eaf", "labels.csv")
     """
     destination = None if output is None else expanded(output)
     catalogue = Catalogue(videos=videos, fps=fps, labels_fps=labels_fps, encoding=encoding, classes=classes)

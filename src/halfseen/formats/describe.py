@@ -28,10 +28,18 @@ def info(
     labels_fps: float | None = None,
     classes: ClassNames | None = None,
 ) -> dict[str, Any]:
-    """Facts about the file or folder at `path`, and its `kind`.
+    """Describe a model, or a file of video, labels, poses, features, sensors or depth.
 
-    `fps` is the frame rate, and `layout` the joints, of a file that does not state them. For labels, `encoding` is that
-    of their text, `labels_fps` the rate at which they count frames, and `classes` the names of their class numbers.
+    Args:
+        path: The file or folder.
+        fps: The frame rate of a file that does not state it.
+        layout: The joint layout of poses that do not state it, such as "coco17".
+        encoding: That of tables, if it cannot be told.
+        labels_fps: The rate at which labels count frames, in place of `fps`.
+        classes: The names of the class numbers in per-frame labels.
+
+    Returns:
+        Its `kind`, and the facts that suit that kind, such as its length, classes or channels.
     """
     path = Path(path).expanduser()
     match kind := kind_of(path):

@@ -66,11 +66,15 @@ class DetectionModel(Model[DetectionCard, Detector]):
         return found.assign(person=people.person_column(found.person))
 
     def trust(self, video: Place | None = None, **inputs: Unpack[InputOptions]) -> Trust:
-        """Pose confidence, gate and attention over one recording.
+        """Follow what a detector trusted over one recording.
 
         Args:
             video: The recording's video, if it has one.
-            inputs: Its other files, and how to read them, as `predict` takes them.
+            inputs: Its other files, and how to read them: see `InputOptions`.
+
+        Returns:
+            Pose confidence, gate and attention at each step in `steps`, and the actions in `found`. `plot_trust` draws
+            it.
         """
         if POSE not in self.card.inputs:
             raise InputError("this model does not use pose, so it has no trust to show; train with --streams rgb,pose")

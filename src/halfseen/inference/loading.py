@@ -18,7 +18,18 @@ from halfseen.inference.model import Model
 
 
 def load(folder: Place, *, device: str = "auto") -> Model[Any, Any]:
-    """Open the model that was saved in `folder`, by this release or an earlier one, on `device`: auto, cpu or cuda."""
+    """Open a model that this release or an earlier one saved.
+
+    Args:
+        folder: The folder that `train` or `Model.save` made.
+        device: auto, cpu or cuda.
+
+    Returns:
+        A model to `predict` with.
+
+    Example:
+        >>> found = hs.load("model").predict("videos/")
+    """
     folder = expanded(folder)
     card = read_card(folder)
     hardware = device_named(device)

@@ -31,6 +31,13 @@ Network = TypeVar("Network", bound=nn.Module)
 
 @dataclass(frozen=True)
 class Model(Generic[OwnCard, Network]):
+    """A trained detector or classifier, as `train` and `load` give it.
+
+    Args:
+        card: What it learned from and how, such as its `classes` and `streams`.
+        network: The PyTorch module.
+    """
+
     card: OwnCard
     network: Network = field(repr=False)
 
@@ -38,6 +45,14 @@ class Model(Generic[OwnCard, Network]):
 
     @classmethod
     def untrained(cls, card: OwnCard) -> Self:
+        """Build a network with random weights.
+
+        Args:
+            card: What to build.
+
+        Returns:
+            The model.
+        """
         raise NotImplementedError
 
     @property
@@ -96,27 +111,70 @@ class Model(Generic[OwnCard, Network]):
         return self.joined([tables[number] for number in sorted(tables)])
 
     def results(self, seen: Iterator[Recording], all: bool = False) -> pd.DataFrame:
+        """Predict on recordings whose streams are ready.
+
+        Args:
+            seen: The recordings, as `recordings` gives them.
+            all: Give every candidate or class.
+
+        Returns:
+            The table that `predict` gives.
+        """
         raise NotImplementedError
 
     def joined(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
-        """Several `tables` of results as one."""
+        """Put several tables of results together.
+
+        Args:
+            tables: The results, in order.
+
+        Returns:
+            One table.
+        """
         return pd.concat(tables, ignore_index=True)
 
     def accepted_rows(self, ranked: pd.DataFrame) -> pd.DataFrame:
-        """What plain `predict` keeps of the rows that `all` gives."""
+        """Thin out a ranking as plain `predict` does.
+
+        Args:
+            ranked: What `predict` gives with `all`.
+
+        Returns:
+            The rows that it keeps.
+        """
         raise NotImplementedError
 
     def save(self, folder: Place | Output, *, overwrite: bool = False) -> None:
-        """Write the model to `folder`. `overwrite` replaces one that was not saved this way, or was changed since."""
+        """Write the model to a folder.
+
+        Args:
+            folder: Where to write it. `load` opens that.
+            overwrite: Replace a folder that was not saved this way, or that was changed since.
+        """
         output = folder if isinstance(folder, Output) else model_output(folder, overwrite=overwrite)
         weights = {name: tensor.contiguous().clone() for name, tensor in self.network.state_dict().items()}
         write_model(output, self.card, save(weights))
 
     def with_card(self, **changes: object) -> Self:
+        """Change fields of the card, without checking them.
+
+        Args:
+            changes: The new values, by name.
+
+        Returns:
+            A copy that shares the network.
+        """
         return replace(self, card=self.card.model_copy(update=changes))
 
     def with_threshold(self, threshold: float | None) -> Self:
-        """A copy that accepts actions from that score up. None keeps the model's own."""
+        """Accept actions from another score up.
+
+        Args:
+            threshold: The least score, from 0 to 1. None keeps the model's own.
+
+        Returns:
+            A copy that shares the network.
+        """
         if threshold is None:
             return self
         if "threshold" not in type(self.card).model_fields:
@@ -126,11 +184,27 @@ class Model(Generic[OwnCard, Network]):
         return self.with_card(threshold=threshold)
 
     def inputs(self, inputs: Inputs) -> Inputs:
-        """With the model's zones, unless they have their own, and with sensors' channels in the model's order."""
+        """Fit a user's inputs to this model.
+
+        Args:
+            inputs: The places of the recordings, and how to read them.
+
+        Returns:
+            A copy with the model's zones, unless they have their own, and with sensors' channels in the model's order.
+        """
         return replace(inputs, learned=self.card.inputs).with_usual_zones(self.card.zones)
 
     def sources(self, inputs: Inputs, only: Labels | None = None, problems: Problems | None = None) -> list[Source]:
-        """The recordings in `inputs`, or those that `only` names, checked against what this model learned from."""
+        """Check recordings against what this model learned from, before any video is watched.
+
+        Args:
+            inputs: The places of the recordings, and how to read them.
+            only: Labels. Only the recordings that they name are taken.
+            problems: Faults that were found before, to be raised with any new ones.
+
+        Returns:
+            A source for each recording.
+        """
         problems = Problems() if problems is None else problems
         sources = self.inputs(inputs).sources(problems, only, self.options)
         partial = []
@@ -151,6 +225,15 @@ class Model(Generic[OwnCard, Network]):
         return sources
 
     def recordings(self, sources: list[Source], ray: str | None = None) -> Iterator[Recording]:
+        """Make the streams that this model needs, or read them from the cache.
+
+        Args:
+            sources: As `sources` gives them.
+            ray: The address of a Ray cluster to spread the work over.
+
+        Returns:
+            The recordings, a few at a time.
+        """
         return recordings(sources, self.needs, Hardware(self.device, ray))
 
 

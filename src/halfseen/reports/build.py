@@ -43,11 +43,28 @@ def report(
     overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> Path:
-    """Returns the page. The folder `output` gets only the picture that was analysed or, with `private`, none of it.
+    """Write a page that opens offline, with the footage and a time study or, for clips, a gallery.
 
-    `model` adds which stream was trusted. `join` takes all recordings as one shift, and `start` says when that began.
-    `overwrite` replaces files that `report` did not write, or that were changed since. `labelled` is "all" or
-    "part": whether time without a label was watched, in `truth` and in a `found` that holds labels and not results.
+    Args:
+        found: Results or labels. A path or a DataFrame.
+        videos: Videos, or folders of them. They may be left out if `inputs` has other streams.
+        output: The folder to write. It gets only the part of the picture that was analysed.
+        model: The model that gave `found`, or its folder. It adds which stream was trusted.
+        truth: Labels to score `found` against. They add the mistakes.
+        labelled: "all" if time without a label was watched and is empty, "part" if it is unknown. It is about `truth`,
+            and a `found` that holds labels and not results.
+        private: Show skeletons only, and copy no footage.
+        cycle_start: The class with which a cycle begins. By default, it is worked out.
+        join: Take all of the recordings as one shift, in order of name.
+        start: When that one shift began, such as "2026-03-02T06:00".
+        overwrite: Replace files in `output` that `report` did not write, or that were changed since.
+        inputs: Other streams and how to read them: see `InputOptions`.
+
+    Returns:
+        The page.
+
+    Example:
+        >>> hs.report("found.csv", "videos/", output="report")
     """
     check_labelled(labelled)
     given = as_predicted(Inputs(videos, **inputs), found)

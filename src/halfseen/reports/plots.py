@@ -39,7 +39,18 @@ class Figure(figures.Figure):
 
 @styled
 def plot_timeline(found: TableSource, truth: TableSource | None = None) -> Figure:
-    """A lane of found actions for each recording and person, under the true ones if those are given."""
+    """Draw a lane of actions over time for each recording and person.
+
+    Args:
+        found: Results or labels. A path or a DataFrame.
+        truth: Labels to draw in a lane above them.
+
+    Returns:
+        A Matplotlib figure.
+
+    Example:
+        >>> hs.plot_timeline("found.csv", "labels.csv").savefig("timeline.png")
+    """
     tables = {"found": read_labels(found)}
     if truth is not None:
         tables = {"true": read_labels(truth), **tables}
@@ -60,7 +71,14 @@ def plot_timeline(found: TableSource, truth: TableSource | None = None) -> Figur
 
 @styled
 def plot_trust(trust: "Trust") -> Figure:
-    """Found actions over pose confidence, the gate and attention, with occluded steps shaded."""
+    """Draw found actions over pose confidence, the gate and attention, with occluded steps shaded.
+
+    Args:
+        trust: What `Model.trust` gave.
+
+    Returns:
+        A Matplotlib figure.
+    """
     steps = trust.steps
     titles = {"confidence": "pose\nconfidence", "gate": "gate\non pose", "attention": "attention\nreceived"}
     drops = {"gate": trust.gate_drop, "attention": trust.attention_drop}

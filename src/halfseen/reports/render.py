@@ -34,9 +34,17 @@ LONGEST_SIDE_PX, THUMBNAIL_PX = 1280, 200
 def render(
     found: TableSource, videos: Places, output: Place, *, overwrite: bool = False, **inputs: Unpack[InputOptions]
 ) -> list[Path]:
-    """Write each of the `videos` that `found` names with its labels and skeletons, and black outside the region.
+    """Write videos with their labels and skeletons drawn on, and black outside the region.
 
-    `output` is an .mp4 for one, or a folder. `overwrite` replaces videos that were not drawn this way, or were changed.
+    Args:
+        found: Results or labels. Only the videos that it names are drawn.
+        videos: Videos, or folders of them.
+        output: An .mp4 for one video, or a folder.
+        overwrite: Replace videos that were not drawn this way, or that were changed since.
+        inputs: Other streams and how to read them: see `InputOptions`.
+
+    Returns:
+        The videos that were written.
     """
     problems, given = Problems(), as_predicted(Inputs(videos, **inputs), found)
     labels = given.labels(found, problems)

@@ -53,10 +53,21 @@ def review(
     overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> None:
-    """Serve until interrupted. `model` gives the first suggestions, and retraining saves its model in `output`.
+    """Label and correct in the browser. It serves the page until it is interrupted.
 
-    The model that was there is kept in `earlier/`. Unless it is as `review` wrote it, that takes `overwrite`.
-    `labelled` is "all" or "part": whether time without a label was watched, for rows that the page did not make.
+    Args:
+        videos: Videos, or folders of them.
+        labels: The .csv, .tsv or .xlsx to edit. It is made if it is new.
+        model: The folder of a model that gives the first suggestions.
+        output: The folder in which retraining saves its model; by default, one beside `labels`. The model that was
+            there is kept in `earlier/`.
+        epochs: Passes over the labelled footage. By default, chosen from its length.
+        labelled: "all" if time without a label was watched and is empty, "part" if it is unknown. It is about rows that
+            the page did not make.
+        port: The port on this machine. With 0, any that is free.
+        browser: Open the page in the browser.
+        overwrite: Replace a model in `output` that `review` did not write, or that was changed since.
+        inputs: Other streams and how to read them: see `InputOptions`.
     """
     check_labelled(labelled)
     given, problems, path = Inputs(videos, **inputs), Problems(), expanded(labels)

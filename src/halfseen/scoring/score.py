@@ -37,16 +37,30 @@ def score(
     encoding: str | None = None,
     classes: ClassNames | None = None,
 ) -> Scores:
-    """Fractions: mAP and F1 scores for timed actions, top-1 and top-5 for clips, and Cohen's kappa for both.
+    """Measure results against the truth.
 
-    `found` is measured against `truth`. `subset` keeps to one split, observation, tier or coder of the truth, and
-    `found_subset` to one of the other. With `videos`, times are checked against their lengths, and frames go by their
-    timestamps. Otherwise frames go by `fps`, and in any case by `labels_fps`. `encoding` is that of text files, and
-    `classes` names the class numbers of labels for each frame.
+    Time that the truth did not check is left out. Where it has a `person` column, an action counts only for the right
+    one.
 
-    Time that the truth did not check is left out. `labelled` is "all" if it checked all of each recording, or "part" if
-    only the time around its labels; otherwise that is worked out. Where it has a `person` column, an action counts
-    only for the right one.
+    Args:
+        truth: The true labels. A path or a DataFrame.
+        found: What `predict` gave, or another tool's or coder's labels.
+        videos: Their videos. Times are then checked against their lengths, and frames go by their timestamps.
+        subset: One split, observation, tier or coder of `truth`.
+        found_subset: The same, of `found`.
+        labelled: "all" if time without a label was watched and is empty, "part" if it is unknown. By default, what the
+            file states and the labels show.
+        fps: The frame rate of labels that count frames, where there is no video.
+        labels_fps: The rate at which labels count frames, in place of `fps`.
+        encoding: That of tables, if it cannot be told.
+        classes: The names of the class numbers in per-frame labels.
+
+    Returns:
+        Fractions by name. For timed actions: mAP, the F1 scores, frame accuracy and edit score, with each class's
+        durations in seconds. For clips: top-1 and top-5. For both: Cohen's kappa.
+
+    Example:
+        >>> hs.score("test.csv", "found.csv")["event_f1"]
     """
     context = Catalogue(videos, fps=fps, labels_fps=labels_fps, encoding=encoding, classes=classes).context
     true = read_labels(truth, subset, context=context)

@@ -45,11 +45,34 @@ def compare(
     overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
-    """A row for each method and test. The first method is the reference.
+    """Train several methods on the same labels, and score them side by side.
 
-    `dyfadet:pose` names a method on one stream, and `roc-gcn:guidance=false` one with a setting. Each folder in `also`
-    holds the test recordings under another condition. `overwrite` replaces files in `output` that `compare` did not
-    write, or that were changed since. `labelled` is "all" or "part": whether time without a label was watched.
+    Args:
+        train: The labels to learn from. A path or a DataFrame.
+        test: The labels to score against.
+        videos: Videos, or folders of them. They may be left out if `inputs` has other streams.
+        output: The folder for the page, the tables and the models.
+        methods: A list, or names between commas. The first is the reference. "dyfadet:pose" is a method on one stream,
+            and "roc-gcn:guidance=false" one with a setting. By default, halfseen and papers' methods that suit the
+            labels.
+        seeds: How many times to train each model, with another seed each time.
+        epochs: Passes over the labelled footage. By default, chosen from its length.
+        holdout: The share of `train` that is set aside to calibrate scores and choose the threshold.
+        group: A column of `train`, such as the subject, whose values each stay on one side of the held-out split.
+        labelled: "all" if time without a label was watched and is empty, "part" if it is unknown. By default, what the
+            file states and the labels show.
+        also: Folders that each hold the test recordings under another condition, such as occlusion.
+        device: auto, cpu or cuda.
+        ray: The address of a Ray cluster to spread the work over.
+        overwrite: Replace files in `output` that `compare` did not write, or that were changed since.
+        inputs: Other streams and how to read them: see `InputOptions`.
+
+    Returns:
+        A row for each method and test, with its scores, its cost, and the p-value of its difference from the first
+        method.
+
+    Example:
+        >>> hs.compare("train.csv", "test.csv", "videos/", output="comparison", methods="halfseen,gated-srm")
     """
     given = Inputs(videos, **inputs)
     tests = {MAIN_TEST: given} | {name: _condition(folder, given) for name, folder in _named(also).items()}

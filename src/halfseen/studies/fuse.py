@@ -27,11 +27,22 @@ def fuse(
     encoding: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Each clip's class, or with `all` every class. The tables are as `predict --all` writes them.
+    """Join two experts' probabilities for the same clips.
 
-    A linear rule is fitted on the clips in `labels`, which are then left out of the result. With `truth` too, the
-    paper's tables for the clips in that are written to the folder `study`. `overwrite` replaces files there that
-    `fuse` did not write, or that were changed since. `encoding` is that of the tables' text.
+    Args:
+        first: One expert's table, as `predict --all` writes it. A path or a DataFrame.
+        second: The other's, with the same clips and classes.
+        rule: How to join them: "mean", "log-mean", "linear", "log-linear".
+        labels: Clips that the experts did not learn from, on which a linear rule is fitted. They are left out of the
+            result.
+        truth: The labels of other clips, on which to make the paper's tables.
+        study: The folder for those tables. It goes with `truth`.
+        all: Give a row for every class, each clip's best first.
+        encoding: That of tables, if it cannot be told.
+        overwrite: Replace files in `study` that `fuse` did not write, or that were changed since.
+
+    Returns:
+        A row for each clip, with video, label and score.
     """
     if rule not in RULES:
         raise InputError(f"there is no rule {rule!r}; choose from {', '.join(RULES)}")

@@ -46,10 +46,23 @@ def stress(
     overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> pd.DataFrame:
-    """mAP or top-1, with a 95% interval, at each level of each kind. `output` gets the table, its plot and a page.
+    """Measure how a model's accuracy falls as more is hidden from it.
 
-    `overwrite` replaces files there that `stress` did not write, or that were changed since.
-    `labelled` is "all" or "part": whether time without a label was watched.
+    Args:
+        model: A model, or its folder.
+        labels: The truth of the test recordings. A path or a DataFrame.
+        videos: Videos, or folders of them. They may be left out if `inputs` has other streams.
+        kinds: A list, or names between commas, such as "box,pose-lost". By default, all that these inputs allow.
+        seed: The same seed hides the same things.
+        subset: One split, observation, tier or coder of `labels`.
+        labelled: "all" if time without a label was watched and is empty, "part" if it is unknown. By default, what the
+            file states and the labels show.
+        output: A folder for the table, its plot and a page.
+        overwrite: Replace files in `output` that `stress` did not write, or that were changed since.
+        inputs: Other streams and how to read them: see `InputOptions`.
+
+    Returns:
+        A row for each kind and level, with mAP or top-1 and its 95% interval.
     """
     given = Inputs(videos, **inputs)
     target = None if output is None else study_output(output, "stress", overwrite, [labels, files_of(given)])

@@ -60,7 +60,7 @@ def train(
             another tool's file. A path or a DataFrame. Only the recordings that it names are used.
         videos: Videos, or folders of them. They may be left out if `inputs` has other streams.
         method: "halfseen", or a paper's, such as "gated-srm" or "roc-gcn".
-        streams: Some of rgb, pose and depth. By default, all that the inputs give and the method takes.
+        streams: Some of rgb, pose, sensors and depth. By default, all that the inputs give and the method takes.
         epochs: Passes over the labelled footage. By default, chosen from its length.
         seed: The same seed gives the same model.
         holdout: The share that is set aside to weigh the experts, calibrate scores and choose the threshold.

@@ -12,10 +12,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 class CBCCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Projects two views of labelled samples to where they agree most, and joins the projections.
 
-    The first `split` columns of X are one view and the rest the other; by default, half each. Covariances are those
-    of the class centres plus `alpha` times those of the samples. `centres="mean"` with `alpha=0` is MeanCCA, and
-    `centres=None` is plain CCA. `ridge`, a share of a view's mean variance, keeps them invertible when there are more
-    columns than samples. `n_components`, for each view, defaults to twice the number of classes.
+    Covariances are those of the class centres plus `alpha` times those of the samples. It is a scikit-learn
+    transformer.
+
+    Args:
+        split: How many of the first columns are one view; the rest are the other. By default, half.
+        n_components: How many to keep for each view. By default, twice the number of classes.
+        alpha: The weight of the samples beside the class centres.
+        ridge: A share of a view's mean variance, which keeps covariances invertible when there are more columns than
+            samples.
+        centres: "confident" leaves values beyond one standard deviation out of a centre. "mean" with `alpha=0` is
+            MeanCCA, and None is plain CCA.
     """
 
     def __init__(
@@ -29,6 +36,15 @@ class CBCCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.split, self.n_components, self.alpha, self.ridge, self.centres = split, n_components, alpha, ridge, centres
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Find the projections.
+
+        Args:
+            X: Samples x columns, with the two views side by side.
+            y: Each sample's class.
+
+        Returns:
+            This transformer.
+        """
         x, labels = validate_data(self, X, y, dtype=float, ensure_min_samples=2, ensure_min_features=2)
         split, classes = self.split or x.shape[1] // 2, np.unique(labels, return_inverse=True)[1]
         if not 0 < split < x.shape[1]:
@@ -48,6 +64,14 @@ class CBCCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
+        """Project samples.
+
+        Args:
+            X: Samples x columns, as in `fit`.
+
+        Returns:
+            Samples x the components of the first view and then the second.
+        """
         check_is_fitted(self)
         first, second = np.hsplit(validate_data(self, X, reset=False) - self.mean_, [len(self.first_weights_)])
         return np.hstack([first @ self.first_weights_, second @ self.second_weights_])

@@ -34,10 +34,25 @@ def study(
     overwrite: bool = False,
     **inputs: Unpack[InputOptions],
 ) -> dict[str, pd.DataFrame]:
-    """The tables by title. `output` gets them as a page and as CSV, with the models.
+    """Make a clip paper's own tables, from your data.
 
-    `overwrite` replaces files there that this study did not write, or that were changed since.
-    `labelled` is as for `compare`; a clip is always labelled whole.
+    Args:
+        paper: "late-fusion", "roc-gcn" or "depth-cca".
+        train: The labels to learn from. A path or a DataFrame.
+        test: The labels to score against.
+        videos: Videos, or folders of them. They may be left out if `inputs` has other streams.
+        output: The folder for the page, the tables and the models.
+        seeds: How many times to train each model, with another seed each time.
+        epochs: Passes over the labelled footage. By default, chosen from its length.
+        group: A column of `train`, such as the subject, whose values each stay on one side of the held-out split.
+        labelled: As for `compare`. A clip is always labelled whole.
+        settings: The method's own, by name, as `--set` gives them.
+        device: auto, cpu or cuda.
+        overwrite: Replace files in `output` that `study` did not write, or that were changed since.
+        inputs: Other streams and how to read them: see `InputOptions`.
+
+    Returns:
+        The tables, by title.
     """
     if paper not in PAPERS:
         raise InputError(f"there is no study {paper!r}; choose from {', '.join(PAPERS)}")
