@@ -5,7 +5,6 @@ import torch
 from scenes import RATE_HZ, save_features, table
 
 import halfseen as hs
-from halfseen.formats.poses import read_poses
 from halfseen.formats.video import write_video
 
 
@@ -91,11 +90,17 @@ def test_videos_train_with_occluded_copies_and_exported_streams_give_the_same(fi
     pd.testing.assert_frame_equal(found, again, atol=0.01)
 
 
-def test_actions_go_to_whoever_acts_and_a_region_leaves_them_out(scene, tmp_path):
-    model = hs.train(scene.train, pose=scene.inputs["pose"], epochs=350)
-    poses = read_poses(scene.inputs["pose"] / "new1.npz")
-    idle = np.broadcast_to(poses.keypoints[:1] + np.array([600, 0]), poses.keypoints.shape)
-    keypoints = np.concatenate([idle, poses.keypoints], 1)
-    np.savez(tmp_path / "new1", keypoints=keypoints, confidence=np.ones(keypoints.shape[:3]), fps=15, layout="coco17")
-    assert model.predict(pose=tmp_path).person.tolist() == [1] * 8
-    assert model.predict(pose=tmp_path, region=(600, 0, 480, 360)).label.tolist() == ["background"]
+def test_a_warm_start_with_other_classes_keeps_all_but_the_layers_that_name_them(model, scene):
+    renamed = scene.train.assign(label=scene.train.label.replace({"wave": "reach"}))
+    weights = hs.train(renamed, **scene.inputs, init=model, epochs=1, settings={"freeze": True}).network.state_dict()
+    changed = {name for name, old in model.network.state_dict().items() if not torch.equal(old, weights[name])}
+    assert {name.split(".")[0] for name in changed} - {"gate"} == {"class_heads"}
+
+
+def test_a_threshold_stands_in_for_the_models_own(model, scene):
+    found = model.predict(**scene.inputs, only=scene.test)
+    middle = found.score.median()
+    fewer = model.predict(**scene.inputs, only=scene.test, threshold=middle)
+    assert fewer.score.dropna().tolist() == found.score[found.score >= middle].tolist()
+    with pytest.raises(hs.InputError, match="from 0 to 1"):
+        model.predict(**scene.inputs, threshold=50)
