@@ -4,6 +4,7 @@ import pytest
 from scenes import table
 
 import halfseen as hs
+from halfseen.formats.video import write_video
 
 FIRST, SECOND = "cam_20260302_060000", "cam_20260302_060100"
 
@@ -89,3 +90,17 @@ def test_a_searched_recording_without_actions_outlasts_convert_and_is_plotted(na
 def test_render_draws_a_video_in_which_nothing_was_found(film, tmp_path):
     (path,) = hs.render(table(("worker", 0, 5, "background")), film[0], tmp_path / "drawn.mp4")
     assert path.stat().st_size
+
+
+def test_a_lone_worker_with_a_new_number_is_still_one_study(report):
+    found = cycles(0, 60).assign(score=0.9, person=[0] * 5 + [1] * 4 + [0] * 2 + [2] * 4)
+    assert "person" not in report(found)["time-study"]
+    assert set(report(found.assign(person=np.arange(15) % 2))["time-study"].person) == {0, 1}
+
+
+def test_without_people_only_a_blank_picture_cannot_be_seen(tmp_path):
+    bench = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
+    write_video(tmp_path / "videos/a.mp4", [bench] * 60 + [0 * bench] * 20, 10)
+    hs.report(table(("a", 0, 2, "x", 0.9), ("a", 3, 5, "x", 0.9)), tmp_path / "videos", output=tmp_path / "out")
+    seconds = totals_s({"time-study": pd.read_csv(tmp_path / "out/time-study.csv")})
+    assert (seconds["(idle)"], seconds["(could not see)"]) == pytest.approx((2, 2), abs=0.3)

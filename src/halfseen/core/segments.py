@@ -48,15 +48,3 @@ def runs(values: np.ndarray) -> np.ndarray:
     """The spans of indices over which `values` stay the same."""
     edges = np.r_[0, np.flatnonzero(values[1:] != values[:-1]) + 1, len(values)]
     return np.c_[edges[:-1], edges[1:]]
-
-
-def outside(spans: np.ndarray, start: float, end: float) -> np.ndarray:
-    """The time from `start` to `end` that no span covers."""
-    spans = merged(spans[lengths(spans) > 0]).clip(start, end)
-    gaps = np.r_[start, spans.ravel(), end].reshape(-1, 2)
-    return np.asarray(gaps[lengths(gaps) > 1e-6])
-
-
-def within(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """Whether each time is in one of the sorted, separate `spans`."""
-    return np.asarray(spans.ravel().searchsorted(times, "right") % 2 == 1)

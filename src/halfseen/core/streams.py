@@ -15,6 +15,7 @@ from halfseen.core.timeline import Timeline
 
 FLICKER_S = 0.4
 SEEN_CONFIDENCE = 0.3  # a person is seen while the mean confidence of their joints reaches this
+PEOPLED_SHARE = 0.15  # of the actions' time with somebody seen, under which a scene is one of tools or hands
 
 Kind = Literal["pose", "embedding", "grid", "signal", "descriptor"]
 

@@ -28,6 +28,7 @@ LYING_SCORE = 0.995
 LYING_DOUBT = 0.012
 PATIENCE = 75  # steps of movement without a person, after which it searches only now and then
 SMALL_BODY = 0.3  # of the picture's longer side. Where one is that small, others may have been overlooked.
+EDGE = 0.25  # of a body's square: from the side of the picture
 SAME_BODY = 0.1  # mean distance between joints, in sides of the body's square
 STRANGER_COST = 1.0
 TILE_BODIES = 1.5  # a tile's side, in sides of a body's square
@@ -52,12 +53,13 @@ class Person:
         dx, dy = self.velocity * min(self.missed + 1, 4)
         return self.square._replace(x=self.square.x + dx, y=self.square.y + dy)
 
-    def cost(self, body: Body, colour: np.ndarray) -> float:
+    def cost(self, body: Body, colour: np.ndarray, width_px: int) -> float:
         """How unlike this person a body is, by place and clothing. Place counts for less once they are long gone."""
         expected = self.expected()
         distance = np.hypot(body.square.x - expected.x, body.square.y - expected.y) / expected.side
         unlike = np.abs(colour - self.colour).mean() / 100
-        by_place = 1.5 * distance + min(unlike, 0.5) if self.missed <= STAY_STEPS else np.inf
+        has_left = min(self.square.x, width_px - self.square.x) < EDGE * self.square.side  # rather than been hidden
+        by_place = 1.5 * distance + min(unlike, 0.5) if self.missed <= (HOLD if has_left else STAY_STEPS) else np.inf
         by_clothing = 0.4 + 0.25 * min(distance, 1) + 1.4 * unlike if self.missed > HOLD else np.inf
         return float(min(by_place, by_clothing))
 
@@ -181,7 +183,7 @@ class Tracker:
         """Give each body to the person most like it, the surest pair first, or else to a newcomer."""
         colours = [_torso_colour(picture, body) for body in bodies]
         costs = sorted(
-            (person.cost(body, colours[index]), number, index)
+            (person.cost(body, colours[index], picture.shape[1]), number, index)
             for number, person in enumerate(self._people)
             for index, body in enumerate(bodies)
         )

@@ -1,7 +1,6 @@
 """What the `person` column of labels and results means."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -45,15 +44,26 @@ def person_cells(rows: pd.DataFrame) -> np.ndarray:
 def several_people(rows: pd.DataFrame) -> list[str]:
     """The people of the `rows`, in order, if there are several; otherwise none.
 
-    Tracks are numbered afresh in each recording, so numbers only tell people apart within one.
+    Tracks are numbered afresh in each recording, so numbers only tell people apart within one. Even there, a lone
+    worker may come back from hiding with a new number.
     """
     cells = pd.DataFrame({"video": rows.video.to_numpy(), "cell": person_cells(rows)}).drop_duplicates()
     named = sorted((name, video) for video, cell in cells.to_numpy() for name in people_in(cell))
     spellings = {name.casefold(): name for name, _ in reversed(named)}
-    by_video = Counter(video for _, video in {(name.casefold(), video) for name, video in named})
-    if max(by_video.values(), default=0) < 2 and sum(not is_unnamed(name) for name in spellings) < 2:
+    if sum(not is_unnamed(name) for name in spellings) < 2 and not _work_side_by_side(rows):
         return []
     return sorted(spellings.values(), key=lambda name: name.zfill(20) if is_unnamed(name) else name.casefold())
+
+
+def _work_side_by_side(rows: pd.DataFrame) -> bool:
+    """Whether, in any recording, different people act at once or keep taking turns."""
+    rows = rows.assign(person=person_keys(rows)).sort_values("start")
+    for _, own in rows[rows.person != ""].groupby("video"):
+        changes = (own.person != own.person.shift()).to_numpy()[1:]
+        at_once = own.start.to_numpy()[1:] < ((own.start + own.end) / 2).to_numpy()[:-1]
+        if (changes & at_once).any() or changes.sum() > 2 * (own.person.nunique() - 1):
+            return True
+    return False
 
 
 def by_person(rows: pd.DataFrame, people: Sequence[str]) -> dict[str, pd.DataFrame]:

@@ -8,9 +8,9 @@ from typing import Self, Unpack
 import numpy as np
 import pandas as pd
 
+from halfseen.core.coverage import contains
 from halfseen.core.errors import InputError
 from halfseen.core.recording import POSE, Recording, Track
-from halfseen.core.segments import within
 from halfseen.core.timeline import Timeline
 from halfseen.extraction.inputs import InputOptions, Inputs
 from halfseen.extraction.recordings import Needs
@@ -124,7 +124,7 @@ class DetectionModel(Model[DetectionCard, Detector]):
     def _in_track(self, recording: Recording, track: Track, spans_s: np.ndarray, all: bool) -> pd.DataFrame:
         steps = self._steps(track)
         rows = self.table(recording.name, self.candidates(steps), track.start_s, track.end_s)
-        rows = rows[within(rows[["start", "end"]].to_numpy().mean(1), spans_s)]
+        rows = rows[contains(spans_s, rows[["start", "end"]].to_numpy().mean(1))]
         rows = rows if all else self.accepted_rows(rows)
         found = self._as_candidates(rows)
         times_s = self.timeline.to_seconds(found.spans)
@@ -136,7 +136,8 @@ class DetectionModel(Model[DetectionCard, Detector]):
             slots = credited_slots(self._searcher, steps, found)
             names = np.where(slots < 0, "", slots.astype(str))
         else:
-            is_pooled = not self.card.per_person or len(self._timelines(recording)) <= len(recording.accompanied)
+            is_whole = np.diff(spans_s).sum() == recording.duration_s  # so it answers for those in company too
+            is_pooled = not self.card.per_person or (is_whole and bool(recording.accompanied))
             names = people.in_scene(times_s, recording.people, alone=is_pooled)
         visible = people.visible(times_s, track, by_people=self.card.tracking != "none")
         return rows.assign(visible=visible, person=names)

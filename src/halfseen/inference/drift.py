@@ -24,9 +24,12 @@ def warn_if_unlike(recording: str, track: Track, network: Detector) -> None:
     for name, spec in network.spec.of_modality("rgb").items():
         if not isinstance(stream := track.streams.get(name), Features):
             return
-        stride = len(stream.values) // MOST_STEPS + 1
-        sample = joined(stream.flat[rows][::stride] for rows in blocks(stream.values)).astype(np.float32)
-        standardised = network.standardiser(name)(torch.tensor(sample, device=network.device))
+        seen = np.arange(len(stream.values)) if stream.confidence is None else np.flatnonzero(stream.confidence)
+        chosen = seen[:: len(seen) // MOST_STEPS + 1]
+        sample = joined(stream.flat[chosen[rows]] for rows in blocks(stream.values, count=len(chosen)))
+        if not len(sample):
+            return
+        standardised = network.standardiser(name)(torch.tensor(sample.astype(np.float32), device=network.device))
         squares.append(standardised.square().mean(0))
         if not 0.8 < stream.timeline.rate_hz / spec.rate_hz < 1.25:
             warn(

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from halfseen.core.coverage import without
 from halfseen.core.recording import Recording, Track
 from halfseen.core.region import TOGETHER
-from halfseen.core.segments import outside
 from halfseen.core.streams import SEEN_CONFIDENCE, Features, Stream
 from halfseen.nn.detector import Detector
 
@@ -21,10 +21,9 @@ def timelines(recording: Recording, network: Detector, per_person: bool) -> list
     )  # a user's features show everybody at once
     tracks = recording.tracks(per_person and is_served)
     stays = np.array([(track.start_s, track.end_s) for track in tracks if track is not recording.scene]).reshape(-1, 2)
-    answers = [
-        outside(stays, 0, track.end_s) if track is recording.scene else np.array([[track.start_s, track.end_s]])
-        for track in tracks
-    ]
+    answers = [np.array([[track.start_s, track.end_s]]) for track in tracks]
+    if tracks[-1] is recording.scene:
+        answers[-1] = without(answers[-1], stays)
     return [(track, spans) for track, spans in zip(tracks, answers, strict=True) if len(spans)]
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import torch
 
 from halfseen.core.blocks import by_blocks
+from halfseen.core.coverage import contains
 from halfseen.core.recording import POSE
-from halfseen.core.segments import within
 from halfseen.core.timeline import Timeline
 from halfseen.inference.decoding import windows
 from halfseen.nn.detector import Detector
@@ -47,7 +47,7 @@ def trust_by_step(
     counts = np.zeros((len(times_s), 1))
     for steps, start_s, spans_s in tracks:
         rows = round(timeline.to_steps(start_s)) + np.arange(len(steps))
-        answers = within(timeline.to_seconds(rows), spans_s) & (rows < len(times_s))
+        answers = contains(spans_s, timeline.to_seconds(rows)) & (rows < len(times_s))
         totals[rows[answers]] += _of_track(network, steps)[answers]
         counts[rows[answers]] += 1
     confidence, gate, attention = (totals / counts.clip(1)).T

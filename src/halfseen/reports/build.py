@@ -128,7 +128,7 @@ def _own(rows: pd.DataFrame, sources: list[Source]) -> pd.DataFrame:
 
 def _gallery(draft: Draft, rows: pd.DataFrame, true: Labels | None) -> None:
     clips = [Shift([source], [0.0], None) for source in draft.sources]
-    parts = draft.write_media(thumbnails=True)
+    parts = draft.write_media()
     classes = _classes(rows, true.actions if true else rows)
     said = findings.of_clips(rows, true and true.rows, {clip.name: number for number, clip in enumerate(clips)})
     described = [playback.described(clip, {}, Series.of(clip, parts), parts, classes) for clip in clips]
@@ -143,7 +143,7 @@ def _time_study(
     model: Any,
     cycle_start: str | None,
 ) -> None:
-    parts = draft.write_media(model)
+    parts = draft.write_media(model, found.events)
     tables = {"Found": found, **({"True": truth} if truth else {})}
     classes = _classes(*(table.events for table in tables.values()))
     people = {title: several_people(table.events) for title, table in tables.items()}

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from halfseen.core.atomic import write_text
 from halfseen.core.errors import InputError, warn
 from halfseen.extraction.inputs import Source
@@ -43,11 +45,11 @@ class Draft:
     private: bool
     media: str = ""  # the folder, as the page names it
 
-    def write_media(self, model: Any = None, thumbnails: bool = False) -> dict[str, dict[str, Any]]:
+    def write_media(self, model: Any = None, actions: pd.DataFrame | None = None) -> dict[str, dict[str, Any]]:
         """Into a folder named for its content, so that the old page keeps its own until the new page is there."""
         folder = self.path / MEDIA / "new"
         folder.mkdir(parents=True)
-        parts = playback.write_media(self.sources, folder, model, self.private, thumbnails)
+        parts = playback.write_media(self.sources, folder, model, self.private, actions)
         digest = hashlib.sha256()
         for path in sorted(folder.iterdir()):
             with path.open("rb") as file:

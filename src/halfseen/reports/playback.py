@@ -18,15 +18,16 @@ from halfseen.reports import footage
 from halfseen.reports.regions import regions_of
 from halfseen.reports.render import thumbnail
 from halfseen.reports.shifts import Shift
+from halfseen.reports.visibility import has_no_people, picture_seen, untracked
 
 SERIES = Timeline(4)  # of pose confidence and trust
 SHORTEST_UNSEEN_S = 1.0
 
 
 def write_media(
-    sources: list[Source], folder: Path, model: Any, private: bool, thumbnails: bool
+    sources: list[Source], folder: Path, model: Any, private: bool, actions: pd.DataFrame | None
 ) -> dict[str, dict[str, Any]]:
-    """For each recording, what the page needs to play it, and its series."""
+    """What the page needs to play each recording, and its series. Clips have no `actions`, and get thumbnails."""
     numbers, parts = {source.given.name: number for number, source in enumerate(sources)}, {}
     with_trust = bool(model) and {"rgb", "pose"} <= set(model.card.streams)
     seen = model.recordings(sources) if with_trust else recordings(sources)
@@ -44,17 +45,22 @@ def write_media(
         if poses and not ("video" in part and poses.keypoints.shape[-1] == 3):
             part["skeletons"] = footage.write_skeletons(poses, video, folder, str(number))
             part["aspect"] = part["skeletons"]["aspect"]
-        if thumbnails:
+        if actions is None:
             (folder / f"{number}.jpg").write_bytes(thumbnail(None if private else video, regions, poses))
         parts[recording.name] = part | {"series": _own_series(recording, model if with_trust else None)}
+    confidence = {name: part["series"][0] for name, part in parts.items()}
+    if actions is not None and has_no_people(confidence, actions, SERIES):
+        for name, seen_by_step in picture_seen(untracked([one for one in sources if one.given.name in parts]), SERIES):
+            parts[name]["series"][0] = np.nan
+            parts[name]["series"][2] = seen_by_step
     return parts
 
 
 def _own_series(recording: Recording, model: Any) -> np.ndarray:
-    """Pose confidence and the gate on pose; NaN where unknown."""
-    series = np.full((2, SERIES.count(recording.duration_s)), np.nan)
+    """Pose confidence, the gate on pose, and how well the work can be seen; NaN where unknown."""
+    series = np.full((3, SERIES.count(recording.duration_s)), np.nan)
     if poses := recording.poses:
-        series[0] = SERIES.pool(poses.presence().max(1), poses.timeline, series.shape[1])
+        series[[0, 2]] = SERIES.pool(poses.presence().max(1), poses.timeline, series.shape[1])
     if model:
         series[1] = SERIES.pool(model.trust_by_step(recording).gate.to_numpy(), model.timeline, series.shape[1])
     return series
@@ -70,14 +76,14 @@ class Series(NamedTuple):
     @classmethod
     def of(cls, shift: Shift, parts: Mapping[str, dict[str, Any]]) -> "Series":
         """Nobody is seen between two files."""
-        series = np.full((2, SERIES.count(shift.duration_s) + 1), [[0.0], [np.nan]])
+        series = np.full((3, SERIES.count(shift.duration_s) + 1), [[0.0], [np.nan], [0.0]])
         for source, offset_s in zip(shift.sources, shift.offsets_s, strict=True):
             if part := parts.get(source.given.name):
                 first = round(SERIES.to_steps(offset_s))
                 window = series[:, first : first + part["series"].shape[1]]
                 window[:] = part["series"][:, : window.shape[1]]
-        confidence, gate = series[:, :-1]
-        spans = SERIES.to_seconds(np.flatnonzero(np.diff(np.r_[0, confidence < SEEN_CONFIDENCE, 0])).reshape(-1, 2))
+        confidence, gate, seen = series[:, :-1]
+        spans = SERIES.to_seconds(np.flatnonzero(np.diff(np.r_[0, seen < SEEN_CONFIDENCE, 0])).reshape(-1, 2))
         return cls(confidence, gate, spans[spans[:, 1] - spans[:, 0] >= SHORTEST_UNSEEN_S])
 
 

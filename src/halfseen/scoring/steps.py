@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from halfseen.core.segments import SpanIndex, lengths, merged, runs, tiou, within
+from halfseen.core.coverage import contains
+from halfseen.core.segments import SpanIndex, lengths, merged, runs, tiou
 from halfseen.core.timeline import Timeline
 from halfseen.formats.annotations import Annotations
 from halfseen.formats.people import TOGETHER, WHO
@@ -169,7 +170,7 @@ def _classes_over_time(
     spans = _frames(found[["start", "end"]].to_numpy(float)).clip(first, last)
     checked = np.array([[first, last]]) if checked is None else checked.clip(first, last)
     edges = np.unique(np.r_[last, true_spans.ravel(), spans.ravel(), checked.ravel()])
-    is_checked = within(edges[:-1], checked)
+    is_checked = contains(checked, (edges[:-1] + edges[1:]) / 2)
 
     def painted(spans: np.ndarray, labels: pd.Series) -> np.ndarray:
         classes = np.full(len(edges) - 1, PAUSE)

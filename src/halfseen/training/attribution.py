@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from halfseen.core.recording import Recording, Track
-from halfseen.core.region import TOGETHER
 from halfseen.core.segments import SpanIndex, tiou
-from halfseen.formats.labels.times import as_text
+from halfseen.formats.people import is_unnamed, people_in, person_keys
 from halfseen.inference.people import nearest
 from halfseen.training.movement import Movement, movement_of
 
@@ -31,8 +30,7 @@ class Options(NamedTuple):
 
 def names_in(actions: pd.DataFrame) -> list[tuple[str, ...]]:
     """Those in each row's `person`, in lower case."""
-    cells = as_text(actions.person) if "person" in actions else [""] * len(actions)
-    return [tuple(name.strip().casefold() for name in cell.split(TOGETHER) if name.strip()) for cell in cells]
+    return [tuple(people_in(key)) for key in person_keys(actions)]
 
 
 def candidates_for(actions: pd.DataFrame, recordings: Mapping[str, Recording]) -> list[list[Track]]:
@@ -67,7 +65,7 @@ def owners_of(actions: pd.DataFrame, recordings: Mapping[str, Recording], togeth
 
 def _named(names: tuple[str, ...], tracks: list[Track]) -> list[Track]:
     """A number in the labels need not be our number for a track."""
-    return [track for track in tracks if track.name.casefold() in names and not track.name.isdigit()]
+    return [track for track in tracks if track.name.casefold() in names and not is_unnamed(track.name)]
 
 
 def _beliefs(actions: pd.DataFrame, names: list[tuple[str, ...]], options: Options) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from halfseen.core.recording import Recording
 from halfseen.core.streams import SEEN_CONFIDENCE, Poses
+from halfseen.formats.people import is_unnamed
 from halfseen.training.attribution import candidates_for, names_in
 from halfseen.training.timing import overlapping_rows
 
@@ -33,7 +34,7 @@ def company_in(actions: pd.DataFrame, recordings: Mapping[str, Recording]) -> Co
     spans_s = actions[["start", "end"]].to_numpy(float)
     touches = pd.Series([_touch(recordings[video].poses, at) for video, at in zip(actions.video, spans_s, strict=True)])
     touching = touches.groupby(actions.label.to_numpy()).mean()
-    tracks = {track.name.casefold() for own in candidates for track in own if not track.name.isdigit()}
+    tracks = {track.name.casefold() for own in candidates for track in own if not is_unnamed(track.name)}
     tells_apart = names.groupby(actions.video).nunique().max() > 1 or any(tracks & set(own) for own in names)
     is_zoned = any(recording.zones for recording in recordings.values())
     at_once = len({row for pair in overlapping_rows(actions) for row in pair}) / len(actions)

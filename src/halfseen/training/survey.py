@@ -6,7 +6,7 @@ import numpy as np
 
 from halfseen.core.errors import InputError
 from halfseen.core.region import WHOLE_PICTURE
-from halfseen.core.streams import SEEN_CONFIDENCE
+from halfseen.core.streams import PEOPLED_SHARE, SEEN_CONFIDENCE
 from halfseen.extraction.clock import TIMELINE
 from halfseen.extraction.inputs import Source
 from halfseen.extraction.job import Job
@@ -17,7 +17,6 @@ from halfseen.training.splits import Part
 
 GLIMPSE_S = 8.0
 MOST_GLIMPSES = 8
-PEOPLED_SHARE = 0.15  # of the steps with somebody seen, from which tracking pays
 FOCUS_SHARE = 0.97  # of the movement, along each axis
 WORTH_FOCUSING = 0.6  # the share of the picture, up to which a closer view shows more
 
