@@ -13,7 +13,7 @@ import halfseen as hs
 from halfseen.core.skeleton import skeleton
 from halfseen.methods.detectors import DETECTORS
 from halfseen.nn.detector import InputSpec
-from halfseen.reports.tables import comparison_tables, sections, stress_table
+from halfseen.pages.tables import comparison_tables, sections, stress_table
 from halfseen.scoring.detection import EVENT_TIOU, hits, ranked
 
 TESTS = {"station": "videos", "station/occluded": "occluded", "wild": "videos", "pkummd": "poses"}

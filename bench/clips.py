@@ -6,7 +6,7 @@ import time
 from common import DATA, HALFSEEN, OUT, SEEDS, show, spread, timed
 
 import halfseen as hs
-from halfseen.reports.tables import sections, stress_table
+from halfseen.pages.tables import sections, stress_table
 
 INPUTS = {
     "msr": {"depth": DATA / "msr/depth", "pose": DATA / "msr/poses"},

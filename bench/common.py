@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from halfseen.reports.tables import markdown
+from halfseen.pages.tables import markdown
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("BENCH_SHARED", ROOT.parent / "shared"))

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from halfseen.inference.model import Model as Model
     from halfseen.inference.watch import watch as watch
     from halfseen.methods.depth_cca.cbccca import CBCCCA as CBCCCA
-    from halfseen.reports.build import report as report
-    from halfseen.reports.plots import plot_timeline as plot_timeline
-    from halfseen.reports.plots import plot_trust as plot_trust
-    from halfseen.reports.render import render as render
-    from halfseen.reviewing.server import review as review
+    from halfseen.pages.build import report as report
+    from halfseen.pages.plots import plot_timeline as plot_timeline
+    from halfseen.pages.plots import plot_trust as plot_trust
+    from halfseen.pages.render import render as render
+    from halfseen.pages.review.server import review as review
     from halfseen.scoring.score import score as score
     from halfseen.studies.compare import compare as compare
     from halfseen.studies.fuse import fuse as fuse
@@ -43,11 +43,11 @@ _HOMES = {
     "fuse": "studies.fuse",
     "info": "formats.describe",
     "load": "inference.loading",
-    "plot_timeline": "reports.plots",
-    "plot_trust": "reports.plots",
-    "render": "reports.render",
-    "report": "reports.build",
-    "review": "reviewing.server",
+    "plot_timeline": "pages.plots",
+    "plot_trust": "pages.plots",
+    "render": "pages.render",
+    "report": "pages.build",
+    "review": "pages.review.server",
     "run_demo": "demo.run",
     "score": "scoring.score",
     "stress": "studies.stress",

@@ -22,7 +22,7 @@ from halfseen.demo import run as demo
 from halfseen.formats.model_card import model_output
 from halfseen.formats.outputs import Output
 from halfseen.formats.video import write_video
-from halfseen.reviewing.suggestions import Suggester
+from halfseen.pages.review.suggestions import Suggester
 
 pytestmark = pytest.mark.filterwarnings("ignore::halfseen.HalfseenWarning")
 
@@ -105,7 +105,7 @@ def short_work(given, monkeypatch):
         return hs.score(given / "test.csv", folder / "found.csv")
 
     suggesters = []
-    monkeypatch.setattr("halfseen.reviewing.server.Suggester", remembered)
+    monkeypatch.setattr("halfseen.pages.review.server.Suggester", remembered)
     monkeypatch.setattr(uvicorn.Server, "run", retrain)
     monkeypatch.setattr(demo, "_run_in", small_demo)
     monkeypatch.setattr("halfseen.studies.papers.PAPERS", {"roc-gcn": lambda *_: ({"A": table(("a", 1))}, {})})

@@ -86,7 +86,7 @@ def predict(
     is_clips = trained.card.task == "clips"
     target = label_output(output, "predict", overwrite, read, is_clips=is_clips, recordings=names) if output else None
     if render:
-        from halfseen.reports.render import render_output
+        from halfseen.pages.render import render_output
 
         render_output(render, sorted(given.video_paths().keys() & names), overwrite, read)
     found = trained.predict(only=only, all=every, threshold=threshold, ray=ray, **inputs)
@@ -138,7 +138,7 @@ def trust(
     """Draw pose confidence, the gate and attention over one recording."""
     from halfseen.formats.outputs import Output
     from halfseen.inference.detection import DetectionModel
-    from halfseen.reports.plots import check_picture_format, save_figure
+    from halfseen.pages.plots import check_picture_format, save_figure
 
     check_picture_format(output)
     target = Output.file(output, "trust", overwrite, recording_files(inputs))

@@ -11,9 +11,9 @@ from halfseen.formats import spreadsheet
 from halfseen.formats.discovery import Place
 from halfseen.formats.outputs import Output
 from halfseen.formats.poses import write_poses
+from halfseen.pages.build import report
+from halfseen.pages.plots import plot_timeline, save_figure
 from halfseen.progress import progress, say
-from halfseen.reports.build import report
-from halfseen.reports.plots import plot_timeline, save_figure
 from halfseen.scoring.score import score
 from halfseen.training.train import train
 

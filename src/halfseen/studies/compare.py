@@ -14,8 +14,8 @@ from halfseen.extraction.inputs import InputOptions, Inputs
 from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import expanded, files_of
-from halfseen.reports.study_page import study_output, write_study
-from halfseen.reports.tables import comparison_tables
+from halfseen.pages.study_page import study_output, write_study
+from halfseen.pages.tables import comparison_tables
 from halfseen.scoring.significance import wilcoxon_p
 from halfseen.studies.cost import cost
 from halfseen.studies.evaluate import Run, read_test, summary

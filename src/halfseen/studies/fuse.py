@@ -9,7 +9,7 @@ from halfseen.formats.discovery import Place
 from halfseen.formats.labels import Context, Labels, TableSource, read_labels, spelled_as
 from halfseen.inference.clips import ranked_classes
 from halfseen.methods.late_fusion.rules import RULES, Rule
-from halfseen.reports.study_page import study_output, write_study
+from halfseen.pages.study_page import study_output, write_study
 from halfseen.studies.papers.late_fusion import Opinions, tables
 
 SUM_TOLERANCE = 0.05

@@ -20,10 +20,10 @@ from halfseen.formats.outputs import files_of
 from halfseen.hardware import Hardware
 from halfseen.inference.loading import loaded
 from halfseen.inference.model import AnyModel
+from halfseen.pages.plots import plot_stress
+from halfseen.pages.study_page import study_output, write_study
+from halfseen.pages.tables import percent, stress_table
 from halfseen.progress import say, tracked
-from halfseen.reports.plots import plot_stress
-from halfseen.reports.study_page import study_output, write_study
-from halfseen.reports.tables import percent, stress_table
 from halfseen.scoring.clips import ranks
 from halfseen.studies.corruptions import KINDS, Kind
 from halfseen.studies.evaluate import Run, read_test, summary

@@ -10,7 +10,7 @@ from halfseen.extraction.inputs import InputOptions, Inputs
 from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import files_of
-from halfseen.reports.study_page import study_output, write_study
+from halfseen.pages.study_page import study_output, write_study
 from halfseen.studies.papers import depth_cca, late_fusion, roc_gcn
 from halfseen.studies.trial import Trial
 from halfseen.training.request import Request

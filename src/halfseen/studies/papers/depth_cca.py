@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.manifold import TSNE
 
 from halfseen.nn.classifier import Clip
-from halfseen.reports.plots import Figure, plot_embeddings
-from halfseen.reports.tables import accuracy_table
+from halfseen.pages.plots import Figure, plot_embeddings
+from halfseen.pages.tables import accuracy_table
 from halfseen.studies.evaluate import Run, read_test, summary
 from halfseen.studies.trial import Trial
 from halfseen.training.request import Request

@@ -14,8 +14,8 @@ from halfseen.formats.annotations import Annotations
 from halfseen.inference.model import AnyModel
 from halfseen.methods.late_fusion.rules import RULES, Rule
 from halfseen.nn.classifier import Clip
-from halfseen.reports.plots import Figure
-from halfseen.reports.tables import accuracy_table, percent
+from halfseen.pages.plots import Figure
+from halfseen.pages.tables import accuracy_table, percent
 from halfseen.scoring.significance import top1_interval
 from halfseen.studies.corruptions import KINDS, LEVELS
 from halfseen.studies.evaluate import read_test

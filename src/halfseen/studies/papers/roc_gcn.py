@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from halfseen.reports.plots import Figure
-from halfseen.reports.tables import accuracy_table, percent
+from halfseen.pages.plots import Figure
+from halfseen.pages.tables import accuracy_table, percent
 from halfseen.studies.corruptions import KINDS
 from halfseen.studies.evaluate import Run, read_test, summary
 from halfseen.studies.stress import by_missing, damaged

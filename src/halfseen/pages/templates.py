@@ -6,9 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 _templates = Environment(
-    loader=PackageLoader("halfseen.reports", "web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    loader=PackageLoader("halfseen.pages", "web"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
 )
-_templates.globals["source"] = lambda name: Markup((files("halfseen.reports") / "web" / name).read_text("utf-8"))
+_templates.globals["source"] = lambda name: Markup((files("halfseen.pages") / "web" / name).read_text("utf-8"))
 _templates.filters["seconds"] = lambda value, form=".1f": "" if value != value else format(value, form)
 
 

@@ -22,10 +22,10 @@ from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import TableSource
 from halfseen.formats.outputs import Output, files_of
 from halfseen.formats.video import Video, write_video
+from halfseen.pages.footage import flattened
+from halfseen.pages.plots import COLOURS
+from halfseen.pages.regions import as_predicted, blacked_out, regions_of
 from halfseen.progress import tracked
-from halfseen.reports.footage import flattened
-from halfseen.reports.plots import COLOURS
-from halfseen.reports.regions import as_predicted, blacked_out, regions_of
 from halfseen.scoring.detection import with_points_widened
 
 LONGEST_SIDE_PX, THUMBNAIL_PX = 1280, 200

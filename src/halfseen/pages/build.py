@@ -8,6 +8,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from halfseen.analysis.shifts import Shift, shifts_of
+from halfseen.analysis.time_study import Observed, first_step
 from halfseen.core.coverage import without
 from halfseen.core.errors import InputError, Problems, warn
 from halfseen.extraction.inputs import InputOptions, Inputs, Source
@@ -16,13 +18,11 @@ from halfseen.formats.discovery import Place, Places
 from halfseen.formats.labels import Labels, TableSource, spelled_as
 from halfseen.formats.model_card import model_files
 from halfseen.formats.people import lanes_of, several_people
+from halfseen.pages import findings, playback
+from halfseen.pages.folder import PAGE, Draft, drafted, report_output
+from halfseen.pages.playback import Series
+from halfseen.pages.regions import as_predicted
 from halfseen.progress import say
-from halfseen.reports import findings, playback
-from halfseen.reports.folder import PAGE, Draft, drafted, report_output
-from halfseen.reports.playback import Series
-from halfseen.reports.regions import as_predicted
-from halfseen.reports.shifts import Shift, shifts_of
-from halfseen.reports.time_study import Observed, first_step
 from halfseen.scoring.score import matched, say_what_is_judged
 
 CANDIDATE_SCORE = 0.04  # no threshold is this low

@@ -10,7 +10,7 @@ from browsing import place_of, reviewing
 import halfseen as hs
 from halfseen.formats.annotations import annotations_of
 from halfseen.formats.labels import Context, read_labels
-from halfseen.reviewing.label_file import LabelFile, Row
+from halfseen.pages.review.label_file import LabelFile, Row
 from halfseen.training.splits import parts_of
 
 HTML = "<img src=x onerror=window.ran=1>"

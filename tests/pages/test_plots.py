@@ -1,7 +1,7 @@
 from scenes import table
 
 import halfseen as hs
-from halfseen.reports.plots import save_figure
+from halfseen.pages.plots import save_figure
 
 
 def test_the_timeline_draws_each_action_and_keeps_labels_as_text(tmp_path):

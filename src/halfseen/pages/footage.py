@@ -13,9 +13,9 @@ from halfseen.core.blocks import blocks, by_blocks, release
 from halfseen.core.region import Region
 from halfseen.core.streams import Poses
 from halfseen.formats.video import Video, write_video
+from halfseen.pages.regions import blacked_out
+from halfseen.pages.repacking import repack
 from halfseen.progress import tracked
-from halfseen.reports.regions import blacked_out
-from halfseen.reports.repacking import repack
 
 SMALL_PX = 854
 CHUNK_FRAMES, MOST_POSE_HZ, MOST_DRAWN = 2000, 15, 6

@@ -15,7 +15,7 @@ from halfseen.core.atomic import written_whole
 from halfseen.core.errors import InputError
 from halfseen.formats.labels import TableSource, read_labels
 from halfseen.formats.people import lanes_of, several_people
-from halfseen.reports.tables import main_measure
+from halfseen.pages.tables import main_measure
 
 if TYPE_CHECKING:
     from halfseen.inference.trust import Trust

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from halfseen.analysis.shifts import Shift
 from halfseen.core.recording import Recording
 from halfseen.core.streams import SEEN_CONFIDENCE
 from halfseen.core.timeline import Timeline
 from halfseen.extraction.inputs import Source
 from halfseen.extraction.recordings import recordings
+from halfseen.pages import footage
+from halfseen.pages.regions import regions_of
+from halfseen.pages.render import thumbnail
+from halfseen.pages.visibility import has_no_people, picture_seen, untracked
 from halfseen.progress import tracked
-from halfseen.reports import footage
-from halfseen.reports.regions import regions_of
-from halfseen.reports.render import thumbnail
-from halfseen.reports.shifts import Shift
-from halfseen.reports.visibility import has_no_people, picture_seen, untracked
 
 SERIES = Timeline(4)  # of pose confidence and trust
 SHORTEST_UNSEEN_S = 1.0

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from halfseen.analysis import time_study
+from halfseen.analysis.shifts import Shift
+from halfseen.analysis.time_study import Observed
 from halfseen.core.coverage import NO_SPANS
 from halfseen.formats.annotations import Annotations
 from halfseen.formats.people import UNKNOWN, by_person, several_people, title_of
-from halfseen.reports import time_study
-from halfseen.reports.shifts import Shift
-from halfseen.reports.tables import percent
-from halfseen.reports.time_study import Observed
+from halfseen.pages.tables import percent
 from halfseen.scoring import clips
 from halfseen.scoring.checked import in_checked_time
 from halfseen.scoring.mistakes import KINDS, mistakes

@@ -15,8 +15,8 @@ from halfseen.cli import app
 from halfseen.core.region import Region
 from halfseen.core.timeline import Timeline
 from halfseen.formats.video import probe
-from halfseen.reports.footage import copy_for_browser
-from halfseen.reports.repacking import repack
+from halfseen.pages.footage import copy_for_browser
+from halfseen.pages.repacking import repack
 
 FPS, FRAMES, WIDTH, HEIGHT = 10, 40, 320, 240
 REGION = (160, 120, 120, 100)

@@ -10,9 +10,9 @@ from halfseen.core.atomic import write_text
 from halfseen.formats import spreadsheet
 from halfseen.formats.discovery import Place
 from halfseen.formats.outputs import Output
-from halfseen.reports.pages import render
-from halfseen.reports.plots import save_figure
-from halfseen.reports.tables import sections
+from halfseen.pages.plots import save_figure
+from halfseen.pages.tables import sections
+from halfseen.pages.templates import render
 
 
 def study_output(folder: Place, name: str, overwrite: bool, inputs: Iterable[object]) -> Output:

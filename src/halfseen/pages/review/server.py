@@ -21,11 +21,11 @@ from halfseen.formats.discovery import Place, Places
 from halfseen.formats.model_card import model_output
 from halfseen.formats.outputs import expanded
 from halfseen.formats.video import Video
-from halfseen.reports.footage import copy_for_browser
-from halfseen.reports.pages import render
-from halfseen.reports.plots import COLOURS
-from halfseen.reviewing.label_file import LabelFile, Row
-from halfseen.reviewing.suggestions import Suggester
+from halfseen.pages.footage import copy_for_browser
+from halfseen.pages.plots import COLOURS
+from halfseen.pages.review.label_file import LabelFile, Row
+from halfseen.pages.review.suggestions import Suggester
+from halfseen.pages.templates import render
 
 HOST, MOST_BODY_BYTES = "127.0.0.1", 4_000_000
 HEADERS = {

@@ -16,10 +16,10 @@ from halfseen.extraction.inputs import Source
 from halfseen.formats import spreadsheet
 from halfseen.formats.discovery import Place
 from halfseen.formats.outputs import Output, expanded
-from halfseen.reports import playback
-from halfseen.reports.findings import Findings
-from halfseen.reports.pages import render
-from halfseen.reports.plots import COLOURS
+from halfseen.pages import playback
+from halfseen.pages.findings import Findings
+from halfseen.pages.plots import COLOURS
+from halfseen.pages.templates import render
 
 PAGE = "index.html"
 MEDIA = "media"

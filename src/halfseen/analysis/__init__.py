@@ -1,0 +1,1 @@
+"""Figures that are worked out from results: standard times, cycles and shifts. Nothing here draws."""
