@@ -35,10 +35,10 @@ def model(scene):
 @pytest.fixture(scope="session")
 def film(tmp_path_factory):
     """A drawn film, with the drawing's own poses and actions."""
-    from halfseen.demo.films import draw_film
+    from halfseen.demo.videos import draw_video
 
     path = tmp_path_factory.mktemp("film") / "worker.mp4"
-    return path, *draw_film(path, seed=0, rounds=1)
+    return path, *draw_video(path, seed=0, rounds=1)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from halfseen.demo.films import SKINS, draw_worker
+from halfseen.demo.videos import SKINS, draw_worker
 from halfseen.demo.worker import SKELETON, TIMELINE, perform
 from halfseen.formats.video import write_video
 

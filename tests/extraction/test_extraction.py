@@ -41,7 +41,7 @@ def first_picture(path):
 @pytest.fixture(scope="module")
 def passing(film, tmp_path_factory):
     """Two drawn people, in different shirts, who walk past each other."""
-    from halfseen.demo.films import draw_worker
+    from halfseen.demo.videos import draw_worker
 
     joints = dict(zip(COCO.joints, film[1].keypoints[0, 0] - (film[1].keypoints[0, 0, 0, 0], 0), strict=True))
 

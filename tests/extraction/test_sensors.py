@@ -57,7 +57,7 @@ def test_the_gate_falls_back_on_what_is_left(work, trained, lost, works):
     _, truth, inputs = work
     *_, recording = trained.recordings(trained.sources(Inputs(**inputs)))
     for modality in lost:
-        recording = KINDS[f"{modality}-lost"].damage(recording, 1.0, np.random.default_rng(0))
+        recording = KINDS[f"{modality}-lost"].corrupt(recording, 1.0, np.random.default_rng(0))
     assert (hs.score(truth, trained.results(iter([recording])))["event_f1"] > 0.85) == works
 
 

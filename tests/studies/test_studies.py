@@ -16,7 +16,7 @@ from halfseen.studies.corruptions import KINDS
 def test_joints_are_hidden_at_the_level(film, kind, fixed):
     poses = replace(film[1], confidence=np.ones_like(film[1].confidence))
     hidden = (
-        KINDS[kind].damage(Recording.of("a", 1, {"pose": poses}), 0.4, np.random.default_rng(0)).poses.confidence == 0
+        KINDS[kind].corrupt(Recording.of("a", 1, {"pose": poses}), 0.4, np.random.default_rng(0)).poses.confidence == 0
     )
     assert hidden.mean() == pytest.approx(0.4, abs=0.03)
     assert (hidden == hidden[0]).all() == fixed

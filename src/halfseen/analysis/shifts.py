@@ -106,7 +106,8 @@ def _halves(before: pd.DataFrame, after: pd.DataFrame) -> list[tuple[int, int]]:
 
 def _gap_s(shift: Shift, source: Source, started: datetime | None) -> float | None:
     """None unless `source` goes on from `shift`: by the same camera, as far as names show, and without a long break."""
-    last, name = shift.sources[-1].given.name, source.given.name
+    last = shift.sources[-1].given.name
+    name = source.given.name
     if (one := GOPRO.fullmatch(last)) and (other := GOPRO.fullmatch(name)):
         return 0 if (int(one[1]) + 1, one[2]) == (int(other[1]), other[2]) else None
     cameras = {STAMP.sub("", x) if STAMP.search(x) else re.sub(r"\d+$", "", x) for x in (last, name)}

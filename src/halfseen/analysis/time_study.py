@@ -14,8 +14,10 @@ from halfseen.core.segments import lengths, merged
 from halfseen.formats.labels import label_key
 
 USUAL_SHARE = 0.5  # of cycles, for a step to be part of the usual order
-LONG_RATIO, LONG_DEVIATIONS = 1.25, 3  # a long cycle is beyond both: times the median, and robust deviations from it
-IDLE, UNSEEN = "(idle)", "(could not see)"
+LONG_RATIO = 1.25  # a long cycle is beyond both this many times the median,
+LONG_DEVIATIONS = 3  # and this many robust deviations from it
+IDLE = "(idle)"
+UNSEEN = "(could not see)"
 UNCHECKED = "(not checked)"
 
 
@@ -31,8 +33,9 @@ class Observed(NamedTuple):
 def by_action(shifts: Sequence[Observed]) -> pd.DataFrame:
     """Time without an action is idle only if it was checked, with the person in sight. Shares are of checked time."""
     rows = pd.concat([shift.actions for shift in shifts])
-    stretches = {label: own.to_numpy(float) for label, own in (rows.end - rows.start).groupby(rows.label.to_numpy())}
-    idle, unseen = [], []
+    lengths_s = {label: own.to_numpy(float) for label, own in (rows.end - rows.start).groupby(rows.label.to_numpy())}
+    idle = []
+    unseen = []
     taken_s = defaultdict[str, float](float)  # without counting twice what overlaps
     for shift in shifts:
         busy = shift.actions[["start", "end"]].to_numpy(float)
@@ -41,15 +44,15 @@ def by_action(shifts: Sequence[Observed]) -> pd.DataFrame:
         unseen.append(lengths(without(shift.unseen.clip(0, shift.duration_s), np.r_[busy, shift.unchecked])))
         for label, own in shift.actions.groupby("label").indices.items():
             taken_s[str(label)] += seconds_within(merged(busy[own]), checked).sum()
-    stretches |= {IDLE: np.concatenate(idle), UNSEEN: np.concatenate(unseen)}
+    lengths_s |= {IDLE: np.concatenate(idle), UNSEEN: np.concatenate(unseen)}
     unchecked_s = np.concatenate([lengths(shift.unchecked) for shift in shifts])
     total_s = sum(shift.duration_s for shift in shifts) - unchecked_s.sum()
-    shares = {name: taken_s.get(name, own.sum()) / total_s for name, own in stretches.items() if total_s > 0}
+    shares = {name: taken_s.get(name, own.sum()) / total_s for name, own in lengths_s.items() if total_s > 0}
     if len(unchecked_s):
-        stretches[UNCHECKED] = unchecked_s
+        lengths_s[UNCHECKED] = unchecked_s
     return pd.DataFrame(
         {"action": name, **spread(own), "total_s": own.sum(), "share": shares.get(name, np.nan)}
-        for name, own in stretches.items()
+        for name, own in lengths_s.items()
     )
 
 
@@ -72,9 +75,11 @@ def first_step(shifts: Sequence[Observed], named: str | None) -> str | None:
 
 def cycles(shifts: Sequence[Observed], step: str | None) -> tuple[pd.DataFrame, list[str]]:
     """Each runs from one start of `step` to the next, in checked time. Returns them, and the usual order of steps."""
-    rows, places = [], []
+    rows = []
+    places = []
     for index, shift in enumerate(shifts):
-        times_s, labels = shift.actions.start.to_numpy(), shift.actions.label.to_numpy()
+        times_s = shift.actions.start.to_numpy()
+        labels = shift.actions.label.to_numpy()
         edges = np.r_[0, shift.unseen.ravel(), shift.duration_s + 1]
         unseen_by = np.r_[0, np.c_[0 * shift.unseen[:, 0], lengths(shift.unseen)].ravel(), 0].cumsum()
         for first, after in pairwise(np.flatnonzero(labels == step).tolist()):
@@ -85,7 +90,8 @@ def cycles(shifts: Sequence[Observed], step: str | None) -> tuple[pd.DataFrame, 
             places.append(
                 {label: (times_s[n] - span_s[0]) for n, label in reversed([*enumerate(labels[first:after], first)])}
             )
-    table, when = pd.DataFrame(rows, columns=["shift", "start", "length_s", "unseen_s"]), pd.DataFrame(places)
+    table = pd.DataFrame(rows, columns=["shift", "start", "length_s", "unseen_s"])
+    when = pd.DataFrame(places)
     order = when.loc[:, when.notna().mean() >= USUAL_SHARE].median().sort_values(kind="stable").index.tolist()
     median_s = table.length_s.median()
     longest_s = max(

@@ -20,7 +20,8 @@ for commands in (models, viewing, files, studies):
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing PyTorch makes a million lasting objects, not worth searching for garbage
-    said, left_out = set[str](), set[str]()
+    said = set[str]()
+    left_out = set[str]()
 
     def show_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         if str(message) not in said:

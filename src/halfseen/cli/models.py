@@ -17,7 +17,7 @@ app = Typer()
 
 @app.command()
 def demo(output: o.OutputFolder = Path("halfseen-demo"), overwrite: Overwrite = False) -> None:
-    """Run the whole job on films that are drawn for it."""
+    """Run the whole job on videos that are drawn for it."""
     print_scores(hs.run_demo(output, overwrite=overwrite))
     print(f"\nOpen {output / 'report' / 'index.html'}")
 

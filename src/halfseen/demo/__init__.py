@@ -1,1 +1,1 @@
-"""The whole job, on films that are drawn here."""
+"""The whole job, on videos that are drawn here."""

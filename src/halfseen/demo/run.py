@@ -1,11 +1,11 @@
-"""`demo`: draw films, train on most of them, and find the actions in the rest."""
+"""`demo`: draw videos, train on most of them, and find the actions in the rest."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from halfseen.demo.films import draw_film
+from halfseen.demo.videos import draw_video
 from halfseen.extraction.export import extract
 from halfseen.formats import spreadsheet
 from halfseen.formats.discovery import Place
@@ -17,7 +17,7 @@ from halfseen.progress import progress, say
 from halfseen.scoring.score import score
 from halfseen.training.train import train
 
-FILMS = [*(f"shift_{number}" for number in range(1, 5)), "new_1", "new_2"]
+NAMES = [*(f"shift_{number}" for number in range(1, 5)), "new_1", "new_2"]
 EPOCHS = 300  # fewer than the default, to keep the wait short
 SEEN_ENOUGH = 0.7
 
@@ -37,10 +37,12 @@ def run_demo(output: Place = "halfseen-demo", *, overwrite: bool = False) -> dic
 
 
 def _run_in(folder: Path) -> dict[str, Any]:
-    videos, drawn, rows = folder / "videos", {}, []
-    with progress("Drawing films", len(FILMS)) as advance:
-        for seed, name in enumerate(FILMS):
-            drawn[name], actions = draw_film(videos / f"{name}.mp4", seed)
+    videos = folder / "videos"
+    drawn = {}
+    rows = []
+    with progress("Drawing videos", len(NAMES)) as advance:
+        for seed, name in enumerate(NAMES):
+            drawn[name], actions = draw_video(videos / f"{name}.mp4", seed)
             rows += [(name, *action) for action in actions]
             advance(1)
     labels = pd.DataFrame(rows, columns=["video", "start", "end", "label"])
@@ -48,7 +50,8 @@ def _run_in(folder: Path) -> dict[str, Any]:
     spreadsheet.write(labels[~is_new], folder / "train.csv")
     spreadsheet.write(labels[is_new], folder / "test.csv")
 
-    pose, seen = None, extract(videos).somebody_found.mean()
+    pose = None
+    seen = extract(videos).somebody_found.mean()
     say(f"The pose model finds the drawn worker in {seen:.0%} of steps.")
     if seen < SEEN_ENOUGH:
         say("That is too few, so the poses are taken from the drawing instead.")

@@ -28,7 +28,9 @@ LEFT_SIDE = {
     "knee": (0.07, 0.24),
     "ankle": (0.075, 0.47),
 }
-NOSE, UPPER_ARM, FOREARM = (0.0, -0.41), 0.165, 0.16
+NOSE = (0.0, -0.41)
+UPPER_ARM = 0.165
+FOREARM = 0.16
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,13 @@ class Performance:
 
 
 def perform(rng: np.random.Generator, width_px: int, height_px: int, rounds: int) -> Performance:
-    times_s, angles, actions = [0.0], [REST], []
+    times_s = [0.0]
+    angles = [REST]
+    actions = []
     for label in np.concatenate([rng.permutation(list(ACTIONS)) for _ in range(rounds)]):
         start_s = round(times_s[-1] + rng.uniform(0.6, 1.3), 2)
-        end_s, keys = round(start_s + rng.uniform(1.3, 2.1), 2), [REST, *ACTIONS[label], REST]
+        end_s = round(start_s + rng.uniform(1.3, 2.1), 2)
+        keys = [REST, *ACTIONS[label], REST]
         times_s += list(np.linspace(start_s, end_s, len(keys)))
         angles += keys
         actions.append((start_s, end_s, str(label)))

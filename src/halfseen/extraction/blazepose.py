@@ -11,7 +11,9 @@ from halfseen.extraction.runtime import Network, core, ov
 from halfseen.extraction.weights import POSE_DETECTOR, POSE_LANDMARKS
 
 JOINTS = 33
-DETECTOR_PX, LANDMARKS_PX, HEATMAP_CELLS = 224, 256, 64
+DETECTOR_PX = 224
+LANDMARKS_PX = 256
+HEATMAP_CELLS = 64
 MARGIN = 1.25
 LIMBS = np.array([(7, 8), (11, 12), (13, 14), (15, 16), (23, 24), (25, 26), (27, 28)])  # left, right
 ANCHORS = np.array(
@@ -75,12 +77,14 @@ class BlazePose:
         order = order[np.argsort(-scores[order])]
         points = values[order].reshape(-1, 6, 2) / DETECTOR_PX  # face centre, face size, hip, crown, ...
         points[:, [0, 2, 3]] += ANCHORS[order, None]
-        scores, squares = scores[order], []
+        scores = scores[order]
+        squares = []
         while len(points):
             same = _box_iou(points[:, 0], points[:, 1]) > 0.3
             same[0] = True
             squares.append(Square.around_body(*within.place(np.average(points[same, 2:4], 0, scores[same]))))
-            points, scores = points[~same], scores[~same]
+            points = points[~same]
+            scores = scores[~same]
         return squares
 
     def body(self, picture: np.ndarray, square: Square, mirrored: bool = False) -> Body:
@@ -125,7 +129,8 @@ def _refined(points: np.ndarray, heatmaps: np.ndarray) -> np.ndarray:
 
 def _box_iou(centres: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Of each box with the first."""
-    low, high = centres - sizes / 2, centres + sizes / 2
+    low = centres - sizes / 2
+    high = centres + sizes / 2
     shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(0).prod(1)
     return shared / (sizes.prod(1) + sizes[0].prod() - shared).clip(1e-9)
 

@@ -25,7 +25,8 @@ class Occluder:
     """Covers one video's pictures, in order. `poses`, from the clear video, say where people are."""
 
     def __init__(self, occlusion: Occlusion, poses: Poses, video: int) -> None:
-        self.occlusion, self.poses = occlusion, poses
+        self.occlusion = occlusion
+        self.poses = poses
         self.rng = np.random.default_rng([occlusion.seed, video])
         self._until = 0
         self._earlier: np.ndarray | None = None
@@ -44,16 +45,21 @@ class Occluder:
         return covered
 
     def _choose(self, picture: np.ndarray, step: int, scale: float) -> None:
-        rng, share, whole = self.rng, self.occlusion.share, self.occlusion.whole_picture
+        rng = self.rng
+        share = self.occlusion.share
+        whole = self.occlusion.whole_picture
         lasts = len(self.poses.keypoints) if whole else self.poses.timeline.count(rng.uniform(*LASTS_S))
-        self._since, self._until = step, step + lasts
+        self._since = step
+        self._until = step + lasts
         frame = np.array(picture.shape[1::-1], float)
         low, high = (np.zeros(2), frame) if whole else self._people_region(frame, scale)
         if share is None:
-            mask, texture = _shape(rng), _texture(rng, picture if self._earlier is None else self._earlier)
+            mask = _shape(rng)
+            texture = _texture(rng, picture if self._earlier is None else self._earlier)
             share = rng.uniform(*TRAINING_SHARES) / mask.mean()
         else:
-            mask, texture = np.ones((1, 1), np.uint8), rng.integers(0, 1 if whole else 256, (1, 1, 3), np.uint8)
+            mask = np.ones((1, 1), np.uint8)
+            texture = rng.integers(0, 1 if whole else 256, (1, 1, 3), np.uint8)
         across = share ** rng.uniform(0.15, 0.85)
         size = np.maximum((high - low) * (across, share / across), 1)
         self._mask = cv2.resize(mask, np.rint(size).astype(int), interpolation=cv2.INTER_NEAREST)

@@ -18,8 +18,10 @@ from halfseen.core.errors import InputError
 from halfseen.progress import say
 
 DINOV2 = "dinov2-small.safetensors"
-DINOV2_REPOSITORY, DINOV2_REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-POSE_DETECTOR, POSE_LANDMARKS = "pose_detection.tflite", "pose_landmark_full.tflite"
+DINOV2_REPOSITORY = "facebook/dinov2-small"
+DINOV2_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+POSE_DETECTOR = "pose_detection.tflite"
+POSE_LANDMARKS = "pose_landmark_full.tflite"
 # The wheel is only unzipped, so this one serves every platform.
 POSE_WHEEL = "mediapipe==0.10.21 --no-deps --only-binary=:all: --platform=manylinux_2_28_x86_64 --python-version=3.11"
 SHA256 = {

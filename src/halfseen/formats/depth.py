@@ -45,7 +45,8 @@ def _as_stored(path: Path) -> np.ndarray:
         values = np.nan_to_num(values, posinf=0)
     if values.ndim == 2:
         return values[None]
-    fits_first, fits_last = _is_picture(*values.shape[1:]), _is_picture(*values.shape[:2])
+    fits_first = _is_picture(*values.shape[1:])
+    fits_last = _is_picture(*values.shape[:2])
     frames_last = fits_last if fits_first != fits_last else path.suffix.lower() == ".mat"
     return np.moveaxis(values, 2, 0) if frames_last else values
 

@@ -140,7 +140,8 @@ def _sensors(path: Path, encoding: str | None) -> dict[str, Any]:
 
 def _poses(path: Path, fps: float | None, layout: str | None) -> dict[str, Any]:
     raw = poses.read_raw(path)
-    named, fps = raw.completed(fps or 1, layout).skeleton if layout or raw.skeleton else None, raw.fps or fps
+    named = raw.completed(fps or 1, layout).skeleton if layout or raw.skeleton else None
+    fps = raw.fps or fps
     return {
         **dict(zip(("frames", "people", "joints", "coordinates"), raw.keypoints.shape, strict=True)),
         "layout": named and named.name,

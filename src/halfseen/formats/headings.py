@@ -119,7 +119,8 @@ def renamed(table: pd.DataFrame, keeping: Collection[str] = ()) -> tuple[pd.Data
         ranked.pop("moment", None)
     if "end" in ranked or "start" not in ranked:
         ranked.pop("duration", None)
-    names, units = [heading or f"column {number}" for number, heading in enumerate(headings, 1)], {}
+    names = [heading or f"column {number}" for number, heading in enumerate(headings, 1)]
+    units = {}
     for name, candidates in ranked.items():
         best, chosen, units[name] = min(candidates)
         if len(rivals := [headings[column] for rank, column, _ in candidates if rank == best]) > 1:

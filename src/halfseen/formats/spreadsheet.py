@@ -70,7 +70,8 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _numbered_rows(path: Path, file: io.StringIO, skipped: int, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader, line = csv.reader(file, delimiter=separator, skipinitialspace=separator != "\t", strict=True), skipped + 1
+    reader = csv.reader(file, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+    line = skipped + 1
     try:
         for row in reader:
             yield line, row
@@ -82,7 +83,8 @@ def _numbered_rows(path: Path, file: io.StringIO, skipped: int, separator: str) 
 def _cells(path: Path, rows: Iterator[tuple[int, list[str]]], separator: str) -> pd.DataFrame:
     _, header = next(rows)
     limits.COLUMNS.check(width := len(header), path)
-    lines, flat = [], []
+    lines = []
+    flat = []
     for line, row in rows:
         if len(row) != width:
             if separator and "".join(row[width:]).strip():

@@ -10,7 +10,8 @@ from halfseen.nn.layers import ConvTower, DepthwiseConv, ScaledDropPath, halved,
 from halfseen.nn.precision import as_factor
 from halfseen.nn.pyramid import BLOCK_STRIDES, WIDTH, Backbone, PyramidDetector
 
-HEADS, REACH = 4, 9
+HEADS = 4
+REACH = 9
 CHUNK = 32  # queries that share one small attention problem
 
 
@@ -39,7 +40,8 @@ class _Projection(nn.Module):
     def __init__(self, stride: int) -> None:
         super().__init__()
         self.conv = DepthwiseConv(WIDTH, bias=False, stride=stride)
-        self.norm, self.linear = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
+        self.linear = nn.Linear(WIDTH, WIDTH)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         return self.linear(self.norm(self.conv(x, mask)))
@@ -49,14 +51,19 @@ class _Block(nn.Module):
     def __init__(self, stride: int) -> None:
         super().__init__()
         self.stride = stride
-        self.attention_norm, self.mlp_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
+        self.attention_norm = nn.LayerNorm(WIDTH)
+        self.mlp_norm = nn.LayerNorm(WIDTH)
         self.query, self.key, self.value = (_Projection(stride) for _ in range(3))
-        self.output, self.mlp = nn.Linear(WIDTH, WIDTH), mlp(WIDTH, 4 * WIDTH, WIDTH)
-        self.attention_path, self.mlp_path = ScaledDropPath(WIDTH), ScaledDropPath(WIDTH)
+        self.output = nn.Linear(WIDTH, WIDTH)
+        self.mlp = mlp(WIDTH, 4 * WIDTH, WIDTH)
+        self.attention_path = ScaledDropPath(WIDTH)
+        self.mlp_path = ScaledDropPath(WIDTH)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         normal = as_factor(self.attention_norm(x))
-        query, key, value = self.query(normal, mask), self.key(normal, mask), self.value(normal, mask)
+        query = self.query(normal, mask)
+        key = self.key(normal, mask)
+        value = self.value(normal, mask)
         if self.stride == 2:
             x, mask = halved(x, mask)
         x = self.attention_path(x, self.output(local_attention(query, key, value, mask)))
@@ -72,7 +79,8 @@ def local_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> 
         """Chunks x heads x steps, with a `margin` each side, x channels."""
         padded = F.pad(x, (0, 0, CHUNK, CHUNK + spare))
         parts = padded.reshape(batch, -1, CHUNK, heads, x.shape[-1] // heads).transpose(2, 3)
-        before, after = parts[:, :-2, :, CHUNK - margin :], parts[:, 2:, :, :margin]
+        before = parts[:, :-2, :, CHUNK - margin :]
+        after = parts[:, 2:, :, :margin]
         return torch.cat([before, parts[:, 1:-1], after], 3).flatten(0, 1)
 
     band = torch.ones(CHUNK, CHUNK + 2 * REACH, dtype=torch.bool, device=mask.device).triu().tril(2 * REACH)

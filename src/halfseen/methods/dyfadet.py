@@ -11,9 +11,14 @@ from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import Conv, ConvTower, DepthwiseConv, ScaledDropPath, doubled, halved, mlp, taps, time_mean
 from halfseen.nn.pyramid import BLOCK_STRIDES, LEVELS, WIDTH, Backbone, PyramidDetector, level_masks
 
-GROUPS, HIDDEN, WIDE_KERNEL, TAU = 16, 768, 11, 1.5
+GROUPS = 16
+HIDDEN = 768
+WIDE_KERNEL = 11
+TAU = 1.5
 LEAK = 0.01
-RESIDUAL_SCALE, RESIDUAL_DROPOUT, GATE_BIAS = 0.5, 0.05, -2.0
+RESIDUAL_SCALE = 0.5
+RESIDUAL_DROPOUT = 0.05
+GATE_BIAS = -2.0
 
 
 class DyFADet(PyramidDetector):
@@ -40,7 +45,8 @@ class DyFADetPlus(DyFADet):
         self.fusions = nn.ModuleList(GatedResidual() for _ in range(LEVELS))
 
     def pyramid(self, batch: Batch) -> tuple[list[Tensor], Tensor | None]:
-        rgb, skeleton = self.backbone(self.rgb(batch), batch.mask), self.skeleton(self.one_person(batch)[0], batch.mask)
+        rgb = self.backbone(self.rgb(batch), batch.mask)
+        skeleton = self.skeleton(self.one_person(batch)[0], batch.mask)
         fused = [
             fuse(*level) for fuse, *level in zip(self.fusions, rgb, skeleton, level_masks(batch.mask), strict=True)
         ]
@@ -51,8 +57,10 @@ class DynE(nn.Module):
     def __init__(self, stride: int) -> None:
         super().__init__()
         self.stride = stride
-        self.norm, self.mlp = nn.LayerNorm(WIDTH), mlp(WIDTH, HIDDEN, WIDTH)
-        self.group_gain, self.group_shift = nn.Parameter(torch.ones(WIDTH)), nn.Parameter(torch.zeros(WIDTH))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.mlp = mlp(WIDTH, HIDDEN, WIDTH)
+        self.group_gain = nn.Parameter(torch.ones(WIDTH))
+        self.group_shift = nn.Parameter(torch.zeros(WIDTH))
         self.instant, self.instant_gate, self.window, self.narrow_gate = (DepthwiseConv(WIDTH, 1) for _ in range(4))
         self.wide_gate = DepthwiseConv(WIDTH, WIDE_KERNEL)
         for conv in (self.instant, self.instant_gate, self.window, self.narrow_gate, self.wide_gate):
@@ -86,7 +94,9 @@ class NeighbourDFA(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.gate, self.linear, self.norm = DepthwiseConv(WIDTH), nn.Linear(3 * WIDTH, WIDTH), nn.LayerNorm(WIDTH)
+        self.gate = DepthwiseConv(WIDTH)
+        self.linear = nn.Linear(3 * WIDTH, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         gate = restricted_tanh(self.gate(x, mask))
@@ -98,8 +108,11 @@ class DepthDFA(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.weigh, self.weight_norm, self.gate = Conv(3 * WIDTH, WIDTH), nn.LayerNorm(WIDTH), Conv(3 * WIDTH, 1)
-        self.linear, self.norm = nn.Linear(3 * WIDTH, WIDTH), nn.LayerNorm(WIDTH)
+        self.weigh = Conv(3 * WIDTH, WIDTH)
+        self.weight_norm = nn.LayerNorm(WIDTH)
+        self.gate = Conv(3 * WIDTH, 1)
+        self.linear = nn.Linear(3 * WIDTH, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
         nn.init.constant_(self.gate.bias, TAU)  # half open
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -111,8 +124,11 @@ class DepthDFA(nn.Module):
 class DyHeadRound(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.from_finer, self.from_coarser, self.depth = NeighbourDFA(), NeighbourDFA(), DepthDFA()
-        self.neighbour_weight, self.own_weight = nn.Parameter(torch.zeros(1)), nn.Parameter(torch.ones(1))
+        self.from_finer = NeighbourDFA()
+        self.from_coarser = NeighbourDFA()
+        self.depth = DepthDFA()
+        self.neighbour_weight = nn.Parameter(torch.zeros(1))
+        self.own_weight = nn.Parameter(torch.ones(1))
 
     def forward(self, levels: list[Tensor], masks: list[Tensor]) -> list[Tensor]:
         outputs = []
@@ -130,7 +146,8 @@ class DyHeadRound(nn.Module):
 class DyHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.first, self.second = DyHeadRound(), DyHeadRound()
+        self.first = DyHeadRound()
+        self.second = DyHeadRound()
 
     def forward(self, levels: list[Tensor], masks: list[Tensor]) -> list[Tensor]:
         return list(self.second(self.first(levels, masks), masks))
@@ -142,7 +159,8 @@ class ConvBlock(nn.Module):
     def __init__(self, stride: int) -> None:
         super().__init__()
         self.stride = stride
-        self.first, self.second = Conv(WIDTH, WIDTH, stride=stride), Conv(WIDTH, WIDTH)
+        self.first = Conv(WIDTH, WIDTH, stride=stride)
+        self.second = Conv(WIDTH, WIDTH)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         branch = self.second(self.first(x, mask).relu(), mask[:, :: self.stride])
@@ -152,8 +170,10 @@ class ConvBlock(nn.Module):
 class GatedResidual(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.first, self.second = Conv(WIDTH, WIDTH), Conv(WIDTH, WIDTH)
-        self.gate, self.norm = nn.Linear(2 * WIDTH, WIDTH), nn.LayerNorm(WIDTH)
+        self.first = Conv(WIDTH, WIDTH)
+        self.second = Conv(WIDTH, WIDTH)
+        self.gate = nn.Linear(2 * WIDTH, WIDTH)
+        self.norm = nn.LayerNorm(WIDTH)
         nn.init.constant_(self.gate.bias, GATE_BIAS)
 
     def forward(self, rgb: Tensor, skeleton: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,10 @@ from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import Conv, MaskedBatchNorm
 from halfseen.nn.pyramid import WIDTH
 
-HEADS, DROPOUT, EPSILON, GATE_BIAS = 8, 0.1, 1e-6, -2.0
+HEADS = 8
+DROPOUT = 0.1
+EPSILON = 1e-6
+GATE_BIAS = -2.0
 
 
 class GatedSRM(ActionFormer):
@@ -19,7 +22,8 @@ class GatedSRM(ActionFormer):
 
     def __init__(self, spec: InputSpec, refined: bool, gated: bool, gate_sees_confidence: bool = False) -> None:
         super().__init__(spec, spec.rgb_channels + (0 if gated else WIDTH))
-        self.skeleton_conv, self.skeleton_norm = Conv(spec.pose_channels, WIDTH), MaskedBatchNorm(WIDTH)
+        self.skeleton_conv = Conv(spec.pose_channels, WIDTH)
+        self.skeleton_norm = MaskedBatchNorm(WIDTH)
         self.refinement = Refinement() if refined else None
         if refined:  # it attends to all of a window, so that stays as long as in training
             self.window_steps = Detector.window_steps
@@ -47,8 +51,10 @@ class Refinement(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.projections, self.output = nn.Linear(WIDTH, 3 * WIDTH), nn.Linear(WIDTH, WIDTH)
-        self.attention_norm, self.feed_forward_norm = nn.LayerNorm(WIDTH), nn.LayerNorm(WIDTH)
+        self.projections = nn.Linear(WIDTH, 3 * WIDTH)
+        self.output = nn.Linear(WIDTH, WIDTH)
+        self.attention_norm = nn.LayerNorm(WIDTH)
+        self.feed_forward_norm = nn.LayerNorm(WIDTH)
         self.feed_forward = nn.Sequential(
             nn.Linear(WIDTH, 4 * WIDTH), nn.ReLU(), nn.Dropout(DROPOUT), nn.Linear(4 * WIDTH, WIDTH)
         )
@@ -75,7 +81,8 @@ class Gate(nn.Module):
 
     def __init__(self, channels: int, sees_confidence: bool) -> None:
         super().__init__()
-        self.projection, self.norm = nn.Linear(WIDTH, channels), MaskedBatchNorm(channels)
+        self.projection = nn.Linear(WIDTH, channels)
+        self.norm = MaskedBatchNorm(channels)
         self.linear = nn.Linear(2 * channels, channels)
         self.sees_confidence = sees_confidence
         nn.init.zeros_(self.linear.weight)

@@ -27,7 +27,8 @@ class Checkpoint:
     """A rerun must `keep` the same things in the same order. Without a `path`, nothing is saved."""
 
     def __init__(self, path: Path | None = None) -> None:
-        self._path, self._due = path, time.monotonic() + EVERY_S
+        self._path = path
+        self._due = time.monotonic() + EVERY_S
         self._kept: list[Stateful] = []
         self._saved: dict[str, Tensor] = {}
         if path:

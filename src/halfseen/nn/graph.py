@@ -24,7 +24,8 @@ class TimeConv(nn.Linear):
 
     def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
         super().__init__(size * inputs, outputs, bias=False)
-        self.size, self.stride = size, stride
+        self.size = size
+        self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
         padded = F.pad(x, (0, 0) * (x.ndim - 2) + (self.size // 2,) * 2)
@@ -39,9 +40,11 @@ class GraphBlock(nn.Module):
         inward = bones(skeleton)
         subsets = torch.eye(len(inward)), inward, F.normalize(inward.T, 1)
         self.graphs = nn.Parameter(torch.stack([subsets[group % 3] for group in range(8)]))
-        self.linear, self.graph_norm = nn.Linear(inputs, outputs, bias=False), Norm(outputs)
+        self.linear = nn.Linear(inputs, outputs, bias=False)
+        self.graph_norm = Norm(outputs)
         self.residual = nn.Linear(inputs, outputs) if inputs != outputs else nn.Identity()
-        self.time, self.time_norm = TimeConv(outputs, outputs, size, stride), Norm(outputs)
+        self.time = TimeConv(outputs, outputs, size, stride)
+        self.time_norm = Norm(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         groups = self.linear(x).unflatten(-1, (len(self.graphs), -1))

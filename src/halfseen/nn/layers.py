@@ -34,7 +34,8 @@ def time_mean(x: Tensor, mask: Tensor) -> Tensor:
 
 def _convolved(x: Tensor, mask: Tensor, kernel: Tensor, bias: Tensor | None, stride: int, groups: int = 1) -> Tensor:
     """`kernel` is outputs x taps x inputs. As a picture one row high with its channels last, `x` needs no copy."""
-    picture, kernel = masked(as_factor(x), mask)[:, None].permute(0, 3, 1, 2), kernel[:, None].permute(0, 3, 1, 2)
+    picture = masked(as_factor(x), mask)[:, None].permute(0, 3, 1, 2)
+    kernel = kernel[:, None].permute(0, 3, 1, 2)
     convolved = F.conv2d(picture, kernel, bias, (1, stride), (0, kernel.shape[-1] // 2), groups=groups)
     return convolved[:, :, 0].transpose(1, 2)
 
@@ -59,7 +60,8 @@ class DepthwiseConv(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.empty(size, width).uniform_(-(size**-0.5), size**-0.5))
         self.bias = nn.Parameter(torch.zeros(width)) if bias else None
-        self.stride, self.width = stride, width
+        self.stride = stride
+        self.width = width
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         return _convolved(x, mask, self.weight.T[..., None], self.bias, self.stride, self.width)

@@ -26,17 +26,23 @@ class LinearExpert(Expert):
         self, spec: InputSpec, stream: str, describe: Callable[[Clip], Sequence[np.ndarray]], sizes: Sequence[int]
     ) -> None:
         super().__init__(spec)
-        self.stream, self.describe, self.sizes = stream, describe, list(sizes)
+        self.stream = stream
+        self.describe = describe
+        self.sizes = list(sizes)
         self.register_buffer("weight", torch.zeros(sum(sizes), spec.classes))
         self.register_buffer("bias", torch.zeros(spec.classes))
 
     def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
         if len(train := train.having(self.stream)) < 2:
             return
-        x, y = self._described(train.clips).double(), F.one_hot(self.tensor(train.classes), self.spec.classes).double()
-        mean, parts = x.mean(0), x.var(0).split(self.sizes)
+        x = self._described(train.clips).double()
+        y = F.one_hot(self.tensor(train.classes), self.spec.classes).double()
+        mean = x.mean(0)
+        parts = x.var(0).split(self.sizes)
         scale = torch.cat([(part.sum() * len(parts) + 1e-12).rsqrt().expand(len(part)) for part in parts])
-        x, y, wide = (x - mean) * scale, y - y.mean(0), x.shape[1] > len(x)
+        x = (x - mean) * scale
+        y = y - y.mean(0)
+        wide = x.shape[1] > len(x)
         gram = x @ x.T if wide else x.T @ x
         gram.diagonal().add_(RIDGE)
         weight = x.T @ torch.linalg.solve(gram, y) if wide else torch.linalg.solve(gram, x.T @ y)

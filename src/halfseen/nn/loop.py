@@ -92,8 +92,11 @@ class Trainer(Generic[Network]):
     """`average` holds the weights to use."""
 
     def __init__(self, network: Network, recipe: Recipe, context: TrainContext) -> None:
-        self.network, self.average = network.train(), copy.deepcopy(network).eval()
-        self.recipe, self.done, self._context = recipe, 0, context
+        self.network = network.train()
+        self.average = copy.deepcopy(network).eval()
+        self.recipe = recipe
+        self.done = 0
+        self._context = context
         self._learned = [p for p in network.parameters() if p.requires_grad]
         groups = [
             {"params": [p for p in self._learned if p.ndim > 1], "weight_decay": recipe.weight_decay},
@@ -159,4 +162,5 @@ class Trainer(Generic[Network]):
         self.average.load_state_dict(within(state, "average"))
         moments = {index: own for index in range(len(self._learned)) if (own := within(state, str(index)))}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
-        self.done, self._resumed = int(state["done"]), state
+        self.done = int(state["done"])
+        self._resumed = state

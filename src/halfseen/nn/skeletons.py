@@ -46,7 +46,8 @@ class Skeletons(NamedTuple):
             before, after = rng.uniform(-warp / 3, LEAST_CUT + warp / 4, (2, len(every), 1))
             moments = (before + moments * (1 - before - after)).clip(0, 1 - TINY)
         for row, poses in enumerate(every):
-            at, present = (moments[row] * len(poses.keypoints)).astype(int), min(people, poses.keypoints.shape[1])
+            at = (moments[row] * len(poses.keypoints)).astype(int)
+            present = min(people, poses.keypoints.shape[1])
             keypoints[row, :, :present] = poses.keypoints[at, :present]
             confidence[row, :, :present] = poses.confidence[at, :present]
         return cls(torch.from_numpy(keypoints).to(device), torch.from_numpy(confidence).to(device))
@@ -59,7 +60,8 @@ class Skeletons(NamedTuple):
 
     def turned(self, yaw_radians: float, pitch_radians: float, shear: float = 0) -> "Skeletons":
         """Each clip turned at random, by up to these angles if it is 3D, and sheared with this spread."""
-        clips, coordinates = len(self.keypoints), self.keypoints.shape[-1]
+        clips = len(self.keypoints)
+        coordinates = self.keypoints.shape[-1]
         transform = torch.eye(coordinates) + shear * torch.randn(clips, coordinates, coordinates)
         for axis, most in ((0, yaw_radians), (1, pitch_radians)) if coordinates == 3 else ():
             spin = torch.zeros(clips, 3, 3)

@@ -147,7 +147,8 @@ def _time_study(
     tables = {"Found": found, **({"True": truth} if truth else {})}
     classes = _classes(*(table.events for table in tables.values()))
     people = {title: several_people(table.events) for title, table in tables.items()}
-    observed, described = [], []
+    observed = []
+    described = []
     for shift in shifts:
         series = Series.of(shift, parts)
         rows = {title: shift.rows(table.events) for title, table in tables.items()}
@@ -169,8 +170,9 @@ def _classes(*tables: pd.DataFrame) -> list[str]:
 
 
 def _sources(inputs: Inputs, found: Labels, truth: Labels | None, model: Any) -> list[Source]:
-    """Every film, or the clips that either table names."""
-    problems, only = Problems(), None
+    """Every video, or the clips that either table names."""
+    problems = Problems()
+    only = None
     for table in filter(None, (found, truth)):
         inputs.check_names(table, problems)
     problems.raise_any()

@@ -18,7 +18,9 @@ from halfseen.pages.repacking import repack
 from halfseen.progress import tracked
 
 SMALL_PX = 854
-CHUNK_FRAMES, MOST_POSE_HZ, MOST_DRAWN = 2000, 15, 6
+CHUNK_FRAMES = 2000
+MOST_POSE_HZ = 15
+MOST_DRAWN = 6
 DRAWN_CONFIDENCE = 0.3
 LEVELS = 2**16 - 1
 
@@ -39,7 +41,8 @@ def flattened(poses: Poses, video: Video | None) -> tuple[np.ndarray, np.ndarray
 
     Without a video, or in 3D, the picture is a front view that holds all of the poses.
     """
-    points, is_3d = poses.keypoints[:, :MOST_DRAWN, :, :2], poses.keypoints.shape[-1] == 3
+    points = poses.keypoints[:, :MOST_DRAWN, :, :2]
+    is_3d = poses.keypoints.shape[-1] == 3
     seen = by_blocks(lambda trust: trust >= DRAWN_CONFIDENCE, poses.confidence[:, :MOST_DRAWN])
     if video and not is_3d:
         size = np.array([video.width, video.height], "f")

@@ -28,11 +28,13 @@ def write_media(
     sources: list[Source], folder: Path, model: Any, private: bool, actions: pd.DataFrame | None
 ) -> dict[str, dict[str, Any]]:
     """What the page needs to play each recording, and its series. Clips have no `actions`, and get thumbnails."""
-    numbers, parts = {source.given.name: number for number, source in enumerate(sources)}, {}
+    numbers = {source.given.name: number for number, source in enumerate(sources)}
+    parts = {}
     with_trust = bool(model) and {"rgb", "pose"} <= set(model.card.streams)
     seen = model.recordings(sources) if with_trust else recordings(sources)
     for recording in tracked("Writing the report", seen, len(sources)):
-        number, poses = numbers[recording.name], recording.poses
+        number = numbers[recording.name]
+        poses = recording.poses
         video = sources[number].video
         regions = regions_of(sources[number])
         part: dict[str, Any] = {

@@ -102,7 +102,8 @@ def plot_trust(trust: "Trust") -> Figure:
 
 @styled
 def plot_stress(table: pd.DataFrame) -> Figure:
-    kinds, (column, title) = table.groupby("kind", sort=False), main_measure(table)
+    kinds = table.groupby("kind", sort=False)
+    (column, title) = main_measure(table)
     figure = Figure((0.8 + 2.2 * len(kinds), 3.2), layout="constrained")
     panels = figure.subplots(1, len(kinds), sharey=True, squeeze=False)[0]
     for axes, (kind, rows) in zip(panels, kinds, strict=True):

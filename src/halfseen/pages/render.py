@@ -28,7 +28,8 @@ from halfseen.pages.regions import as_predicted, blacked_out, regions_of
 from halfseen.progress import tracked
 from halfseen.scoring.detection import with_points_widened
 
-LONGEST_SIDE_PX, THUMBNAIL_PX = 1280, 200
+LONGEST_SIDE_PX = 1280
+THUMBNAIL_PX = 200
 
 
 def render(
@@ -46,16 +47,17 @@ def render(
     Returns:
         The videos that were written.
     """
-    problems, given = Problems(), as_predicted(Inputs(videos, **inputs), found)
+    problems = Problems()
+    given = as_predicted(Inputs(videos, **inputs), found)
     labels = given.labels(found, problems)
     sources = given.sources(problems, labels if labels.videos else None)
     problems.raise_any()
-    filmed = {source.given.name: source for source in sources if source.video}
-    target = render_output(output, [*filmed], overwrite, [found, files_of(given)])
+    with_video = {source.given.name: source for source in sources if source.video}
+    target = render_output(output, [*with_video], overwrite, [found, files_of(given)])
     rows = labels.actions.drop_duplicates("video").assign(start=0, end=np.inf) if labels.is_clips else labels.actions
     with target.writing() as draft:
-        for recording in recordings([*filmed.values()]):
-            source = filmed[recording.name]
+        for recording in recordings([*with_video.values()]):
+            source = with_video[recording.name]
             video = source.video
             assert video
             own = with_points_widened(rows[rows.video == recording.name])
@@ -63,7 +65,7 @@ def render(
             pictures = tracked(f"Drawing {recording.name}", pictures, len(video.steps(video.playback)))
             path = draft / f"{recording.name}.mp4" if target.is_folder else draft
             write_video(path, pictures, round(video.playback.rate_hz), drawn=True)
-    return [target.path / f"{name}.mp4" if target.is_folder else target.path for name in filmed]
+    return [target.path / f"{name}.mp4" if target.is_folder else target.path for name in with_video]
 
 
 def render_output(place: Place, names: list[str], overwrite: bool, inputs: Iterable[object]) -> Output:
@@ -92,12 +94,16 @@ def thumbnail(video: Video | None, regions: Sequence[Region], poses: Poses | Non
 def _drawn(
     video: Video, regions: Sequence[Region], poses: Poses | None, rows: pd.DataFrame, classes: list[str]
 ) -> Iterator[np.ndarray]:
-    timeline, scale = video.playback, min(1, LONGEST_SIDE_PX / max(video.width, video.height))
+    timeline = video.playback
+    scale = min(1, LONGEST_SIDE_PX / max(video.width, video.height))
     steps = video.steps(timeline)
-    index, labels = SpanIndex(rows[["start", "end"]].to_numpy(float)), rows.label.to_numpy()
-    ends_s, flat = rows.end.to_numpy(), poses and poses.keypoints.shape[-1] == 2 and flattened(poses, video)
+    index = SpanIndex(rows[["start", "end"]].to_numpy(float))
+    labels = rows.label.to_numpy()
+    ends_s = rows.end.to_numpy()
+    flat = poses and poses.keypoints.shape[-1] == 2 and flattened(poses, video)
     for step, picture in zip(steps, blacked_out(video.pictures(timeline, steps, scale), video, regions), strict=True):
-        time_s, top = timeline.to_seconds(step), 8
+        time_s = timeline.to_seconds(step)
+        top = 8
         if poses and flat:
             frame = min(round(poses.timeline.to_steps(time_s)), len(flat[0]) - 1)
             _draw_skeletons(picture, flat[0][frame], flat[1][frame], poses.skeleton.drawn_bones)
@@ -105,7 +111,8 @@ def _drawn(
             if time_s <= ends_s[row]:
                 tag = _tag(labels[row], classes.index(labels[row]), max(12, len(picture) // 18))
                 window = picture[top : top + len(tag), 8 : 8 + tag.shape[1]]
-                window[:], top = tag[: len(window), : window.shape[1]], top + len(tag) + 4
+                window[:] = tag[: len(window), : window.shape[1]]
+                top = top + len(tag) + 4
         yield picture
 
 
@@ -120,7 +127,8 @@ def _draw_skeletons(picture: np.ndarray, points: np.ndarray, seen: np.ndarray, b
 
 @cache
 def _tag(label: str, number: int, size_px: int) -> np.ndarray:
-    font, text = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size_px), " ".join(label.split())[:80]
+    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size_px)
+    text = " ".join(label.split())[:80]
     tag = Image.new("RGB", (round(font.getlength(text)) + 2 * size_px, size_px * 3 // 2), "#202020")
     ImageDraw.Draw(tag).rectangle((0, 0, size_px // 2, tag.height), COLOURS[number % len(COLOURS)])
     ImageDraw.Draw(tag).text((size_px, tag.height / 2), text, "white", font, "lm")

@@ -12,7 +12,10 @@ from halfseen.formats.video.writing import DRAWN
 from halfseen.progress import tracked
 
 # H.264's kinds of unit, by table 7-1 of the standard. In the others, cameras write the place, time and serial number.
-SLICE, FRESH_START, SEQUENCE_PARAMETERS, PICTURE_PARAMETERS = 1, 5, 7, 8
+SLICE = 1
+FRESH_START = 5
+SEQUENCE_PARAMETERS = 7
+PICTURE_PARAMETERS = 8
 PICTURE_UNITS = {SLICE, FRESH_START, SEQUENCE_PARAMETERS, PICTURE_PARAMETERS}
 
 

@@ -26,14 +26,19 @@ def kappa_over_time(truth: pd.DataFrame, found: pd.DataFrame) -> float:
     rows = pd.concat([table.reindex(columns=columns).assign(coder=n) for n, table in enumerate((truth, found))])
     rows = _a_timeline_each(rows.fillna({WHO: ""}))
     edges = pd.concat([rows.assign(time=rows.start, change=1), rows.assign(time=rows.end, change=-1)])
-    seconds, going_on = Counter[tuple[str, str]](), (Counter[str](), Counter[str]())
-    video, since_s, categories = None, 0.0, ["", ""]
+    seconds = Counter[tuple[str, str]]()
+    going_on = (Counter[str](), Counter[str]())
+    video = None
+    since_s = 0.0
+    categories = ["", ""]
     for row in edges.sort_values(["video", "time"], kind="stable")[
         ["video", "time", "label", "coder", "change"]
     ].to_numpy():
         name, time_s, label, coder, change = row
         seconds[categories[0], categories[1]] += max(time_s - (since_s if name == video else 0), 0)
-        video, since_s, own = name, time_s, going_on[coder]
+        video = name
+        since_s = time_s
+        own = going_on[coder]
         own[label] += change
         if not own[label]:
             del own[label]

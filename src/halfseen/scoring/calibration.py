@@ -1,4 +1,4 @@
-"""Turning scores into chances of being right, and choosing where to cut them."""
+"""Turning scores into probabilities of being right, and choosing where to cut them."""
 
 import numpy as np
 
@@ -12,7 +12,8 @@ def calibrated(scores: np.ndarray, slope: float, shift: float) -> np.ndarray:
 
 def fit_calibration(scores: np.ndarray, right: np.ndarray) -> tuple[float, float]:
     """Platt scaling: a slope and shift of the logit. A weak pull to no change keeps a handful of examples sane."""
-    inputs, curve = np.c_[_logits(scores), np.ones(len(scores))], np.array(UNCHANGED)
+    inputs = np.c_[_logits(scores), np.ones(len(scores))]
+    curve = np.array(UNCHANGED)
     pull = np.diag([0.5, 0.5])
     for _ in range(100):  # Newton's method, with bounded steps
         chance = calibrated(scores, *curve)

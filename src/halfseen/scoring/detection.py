@@ -18,9 +18,11 @@ POINT_S = 1.0  # a point event is scored as an action this long, so tIoU 0.5 all
 
 def measure(truth: pd.DataFrame, found: pd.DataFrame) -> dict[str, Any]:
     """mAP and F1 scores of `found` against `truth`. Who did what counts if both come from `with_people_matched`."""
-    truth, found = distinct(truth), ranked(found)
+    truth = distinct(truth)
+    found = ranked(found)
     hit = hits(truth, found, (*TIOUS, SMG_TIOU))
-    scores, of_class = found.score.to_numpy(), found.groupby("label").indices
+    scores = found.score.to_numpy()
+    of_class = found.groupby("label").indices
     by_class = {
         label: average_precision(hit[rows := of_class.get(label, []), :-1], scores[rows], count)
         for label, count in truth.label.value_counts().sort_index().items()
@@ -56,9 +58,11 @@ def ranked(found: pd.DataFrame) -> pd.DataFrame:
 def hits(truth: pd.DataFrame, found: pd.DataFrame, tious: Sequence[float]) -> np.ndarray:
     """Rows x tIoUs: whether each ranked row claims a true action that no better row has claimed."""
     hit = np.zeros((len(found), len(tious)), bool)
-    least, every = np.array(tious)[:, None], np.arange(len(tious))
+    least = np.array(tious)[:, None]
+    every = np.arange(len(tious))
     for true_spans, spans, rows in _by_video_and_class(with_points_widened(truth), with_points_widened(found)):
-        index, free = SpanIndex(true_spans), np.ones((len(tious), len(true_spans)), bool)
+        index = SpanIndex(true_spans)
+        free = np.ones((len(tious), len(true_spans)), bool)
         for row, span in zip(rows, spans, strict=True):
             if len(near := index.near(*span)):
                 overlaps = tiou(span, true_spans[near])

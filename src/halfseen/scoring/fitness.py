@@ -11,7 +11,8 @@ from halfseen.formats.labels import Labels
 from halfseen.scoring.detection import EVENT_TIOU, with_points_widened
 
 REPEATED_SHARE = 0.1  # of rows, from which they are candidates
-UNLIKELY_SCORE, UNLIKELY_SHARE = 0.05, 0.25  # likewise
+UNLIKELY_SHARE = 0.25  # likewise, of rows that score under UNLIKELY_SCORE
+UNLIKELY_SCORE = 0.05
 LEAST_UNIT_RATIO = 20  # frames are about 24 times seconds or more
 LEAST_CLOCK_GAP_S = 3600
 

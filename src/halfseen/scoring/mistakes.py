@@ -8,7 +8,8 @@ from halfseen.formats.people import WHO, person_cells
 from halfseen.scoring.detection import EVENT_TIOU, with_points_widened
 
 KINDS = ("miss", "false alarm", "confusion", "boundary")
-BOUNDARY_S, CONFUSED_TIOU = 0.5, 0.3
+BOUNDARY_S = 0.5
+CONFUSED_TIOU = 0.3
 
 
 def mistakes(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
@@ -16,11 +17,17 @@ def mistakes(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
 
     If `truth` and `found` come from `with_people_matched`, only rows of one person are paired.
     """
-    truth, found = _in_order(truth), _in_order(found)
-    true_who, who = truth[WHO].to_numpy(), found[WHO].to_numpy()
-    true_people, people = person_cells(truth), person_cells(found)
+    truth = _in_order(truth)
+    found = _in_order(found)
+    true_who = truth[WHO].to_numpy()
+    who = found[WHO].to_numpy()
+    true_people = person_cells(truth)
+    people = person_cells(found)
     true_spans, spans = (with_points_widened(rows)[["start", "end"]].to_numpy(float) for rows in (truth, found))
-    true_labels, labels, index, offers = truth.label.to_numpy(), found.label.to_numpy(), SpanIndex(true_spans), []
+    true_labels = truth.label.to_numpy()
+    labels = found.label.to_numpy()
+    index = SpanIndex(true_spans)
+    offers = []
     for row, span in enumerate(spans):
         near = index.near(*span)
         near = near[true_who[near] == who[row]]
@@ -28,7 +35,9 @@ def mistakes(truth: pd.DataFrame, found: pd.DataFrame) -> pd.DataFrame:
             same = true_labels[other] == labels[row]
             if overlap >= CONFUSED_TIOU or (same and overlap > 0):
                 offers.append((not (same and overlap >= CONFUSED_TIOU), -overlap, row, other))
-    unfound, untrue, rows = set(range(len(truth))), set(range(len(found))), []
+    unfound = set(range(len(truth)))
+    untrue = set(range(len(found)))
+    rows = []
     for _, negative_overlap, row, other in sorted(offers):
         if row in untrue and other in unfound:
             untrue.remove(row)

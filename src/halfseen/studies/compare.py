@@ -82,7 +82,8 @@ def compare(
     trial = Trial(train, test, given, target.path, seeds, device, ray, labelled)
     trained = trial.models(requests, [*tests.values()][1:])
     target.claim()
-    rows, accuracy = [], []
+    rows = []
+    accuracy = []
     for name, models in trained:
         costs = None
         for test_name, test_inputs in tests.items():
@@ -91,7 +92,8 @@ def compare(
             costs = costs or cost(models[0], sources)
             rows.append({"test": test_name, "method": name, "seeds": seeds, **scores, **costs})
             accuracy.append(by_class)
-    table, classes = pd.DataFrame(rows), pd.DataFrame(accuracy).reset_index(drop=True)
+    table = pd.DataFrame(rows)
+    classes = pd.DataFrame(accuracy).reset_index(drop=True)
     values = classes.to_numpy()
     table["wilcoxon_p"] = [wilcoxon_p(values[row], values[row % len(tests)]) for row in range(len(table))]
     table.loc[: len(tests) - 1, "wilcoxon_p"] = np.nan
@@ -123,6 +125,8 @@ def _request(name: str, base: Request) -> Request:
 def _usual_methods(train: TableSource, inputs: Inputs) -> str:
     if not inputs.labels(train, Problems()).is_clips:
         return USUAL_METHODS
+    if inputs.sensors and not (inputs.videos or inputs.features or inputs.depth or inputs.pose):
+        return "halfseen"  # no paper's method takes sensors
     stream = "rgb" if inputs.videos or inputs.features else "depth" if inputs.depth else "pose"
     return f"halfseen,{PAPER_FOR_STREAM[stream]}"
 

@@ -12,7 +12,7 @@ from halfseen.core.timeline import Timeline
 LEVELS = (0.0, 0.1, 0.25, 0.4, 0.5, 0.7)
 OUTAGE_PERIOD_S = 10.0  # a lost stream is out for the level's share of each such period
 
-Damage = Callable[[Recording, float, np.random.Generator], Recording]
+Corruption = Callable[[Recording, float, np.random.Generator], Recording]
 
 
 @dataclass(frozen=True)
@@ -20,19 +20,19 @@ class Kind:
     needs: str  # "video", or a modality
     boxed: tuple[str, ...] = ()  # the modalities that are extracted again, from pictures with a box in them
     whole_picture: bool = False
-    damage: Damage = lambda recording, level, rng: recording
+    corrupt: Corruption = lambda recording, level, rng: recording
     levels: tuple[float, ...] = LEVELS
 
 
-def _hiding(hidden: Callable[[Poses, float, np.random.Generator], np.ndarray]) -> Damage:
-    def damage(recording: Recording, level: float, rng: np.random.Generator) -> Recording:
+def _hiding(hidden: Callable[[Poses, float, np.random.Generator], np.ndarray]) -> Corruption:
+    def corrupt(recording: Recording, level: float, rng: np.random.Generator) -> Recording:
         def change(streams: Mapping[str, Stream]) -> Mapping[str, Stream]:
             poses = streams.get(POSE)
             return {**streams, POSE: poses.keeping(~hidden(poses, level, rng))} if isinstance(poses, Poses) else streams
 
         return recording.with_streams(change)
 
-    return damage
+    return corrupt
 
 
 def _each_joint_and_frame(poses: Poses, level: float, rng: np.random.Generator) -> np.ndarray:
@@ -55,10 +55,10 @@ def _pose_lost(poses: Poses, level: float, rng: np.random.Generator) -> np.ndarr
     return _outages(poses.timeline, len(poses.confidence), level, rng)[:, None, None]
 
 
-def _lost(modality: str) -> Damage:
+def _lost(modality: str) -> Corruption:
     """Every stream of it at the same moments. One that sums up a whole clip is lost whole, in that share of them."""
 
-    def damage(recording: Recording, level: float, rng: np.random.Generator) -> Recording:
+    def corrupt(recording: Recording, level: float, rng: np.random.Generator) -> Recording:
         seed = rng.integers(2**32)
 
         def hidden(stream: Stream) -> Stream:
@@ -68,16 +68,16 @@ def _lost(modality: str) -> Damage:
 
         return recording.with_streams(lambda streams: {name: hidden(one) for name, one in streams.items()})
 
-    return damage
+    return corrupt
 
 
 KINDS = {
     "box": Kind("video", boxed=("rgb", "pose")),
-    "box-and-dropout": Kind("video", boxed=("rgb",), whole_picture=True, damage=_hiding(_each_joint_and_frame)),
-    "random-joints": Kind("pose", damage=_hiding(_random_joints)),
-    "limbs": Kind("pose", damage=_hiding(_limb)),
-    "pose-lost": Kind("pose", damage=_hiding(_pose_lost), levels=(*LEVELS, 1.0)),
-    "rgb-lost": Kind("rgb", damage=_lost("rgb"), levels=(*LEVELS, 1.0)),
-    "sensors-lost": Kind("sensors", damage=_lost("sensors"), levels=(*LEVELS, 1.0)),
-    "depth-lost": Kind("depth", damage=_lost("depth"), levels=(*LEVELS, 1.0)),
+    "box-and-dropout": Kind("video", boxed=("rgb",), whole_picture=True, corrupt=_hiding(_each_joint_and_frame)),
+    "random-joints": Kind("pose", corrupt=_hiding(_random_joints)),
+    "limbs": Kind("pose", corrupt=_hiding(_limb)),
+    "pose-lost": Kind("pose", corrupt=_hiding(_pose_lost), levels=(*LEVELS, 1.0)),
+    "rgb-lost": Kind("rgb", corrupt=_lost("rgb"), levels=(*LEVELS, 1.0)),
+    "sensors-lost": Kind("sensors", corrupt=_lost("sensors"), levels=(*LEVELS, 1.0)),
+    "depth-lost": Kind("depth", corrupt=_lost("depth"), levels=(*LEVELS, 1.0)),
 }

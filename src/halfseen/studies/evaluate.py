@@ -36,7 +36,8 @@ def read_test(
     model: AnyModel, table: TableSource, inputs: Inputs, subset: str | None = None, labelled: str | None = None
 ) -> tuple[Annotations, list[Source]]:
     """The truth, in the model's spelling, and its recordings. Those that are damaged are left out of both."""
-    problems, inputs = Problems(), model.inputs(inputs)
+    problems = Problems()
+    inputs = model.inputs(inputs)
     truth = inputs.labels(table, problems, subset)
     if truth.is_clips != (model.card.task == "clips"):
         problems.append(f"{truth.source}: this model is for {model.card.task}, and these labels are not; give such")
@@ -73,7 +74,8 @@ def summary(truth: Annotations, runs: Sequence[Run]) -> tuple[dict[str, Any], pd
 def _of_clips(truth: pd.DataFrame, runs: Sequence[Run]) -> tuple[dict[str, Any], pd.Series]:
     tables = [clips.ranks(truth, run.ranked) for run in runs]
     ranks = np.array([table["rank"] for table in tables])
-    top1, (low, high) = pd.Series((ranks == 1).mean(1)), top1_interval((ranks == 1).mean(0))
+    top1 = pd.Series((ranks == 1).mean(1))
+    (low, high) = top1_interval((ranks == 1).mean(0))
     scores = {"top1": top1.mean(), "seed_sd": top1.std(), "low": low, "high": high, "top5": (ranks <= 5).mean()}
     return scores, pd.Series((ranks == 1).mean(0)).groupby(tables[0].label.to_numpy()).mean()
 

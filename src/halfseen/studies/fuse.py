@@ -52,8 +52,8 @@ def fuse(
         raise InputError("--truth and --study go together; give both")
     target = None if study is None else study_output(study, "fuse", overwrite, [first, second, labels, truth])
     context = Context(encoding=encoding)
-    one = _chances(read_labels(first, context=context))
-    two = _chances(other := read_labels(second, context=context), one.columns)
+    one = _probabilities(read_labels(first, context=context))
+    two = _probabilities(other := read_labels(second, context=context), one.columns)
     for kind, odd in (
         ("clip", one.index.symmetric_difference(two.index)),
         ("class", one.columns.symmetric_difference(two.columns)),
@@ -72,25 +72,27 @@ def fuse(
 
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        head, names = Rule(rule, len(one.columns)), one.index
+        head = Rule(rule, len(one.columns))
+        names = one.index
         if labels is not None:
             fitting, used = opinions(labels)
             if (fitting.classes < 0).any():
                 raise InputError(
                     f"the label of {used[fitting.classes.numpy() < 0].iloc[0]!r} is not a class of the experts"
                 )
-            head, names = head.fit(*fitting), names.difference(used)
+            head = head.fit(*fitting)
+            names = names.difference(used)
     if truth is not None and target:
         test, tested = opinions(truth)
         if len(both := set(tested) & set(used)):
             raise InputError(f"{both} clip(s) are in both --labels and --truth; keep each to one")
         write_study(target, tables([{0: (fitting, test)}], list(one.columns), ("First", "Second")))
-    chances = head(*(torch.tensor(x.loc[names].to_numpy(np.float32)) for x in (one, two))).softmax(1).detach()
-    table = ranked_classes(names, one.columns, chances.numpy())
+    probabilities = head(*(torch.tensor(x.loc[names].to_numpy(np.float32)) for x in (one, two))).softmax(1).detach()
+    table = ranked_classes(names, one.columns, probabilities.numpy())
     return table if all else table.drop_duplicates("video").reset_index(drop=True)
 
 
-def _chances(table: Labels, classes: pd.Index | None = None) -> pd.DataFrame:
+def _probabilities(table: Labels, classes: pd.Index | None = None) -> pd.DataFrame:
     """Clips x classes."""
     rows = table.rows if classes is None else spelled_as(table.rows, classes)
     if not table.is_clips or "score" not in rows or rows.duplicated(["video", "label"]).any():

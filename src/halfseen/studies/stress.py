@@ -72,28 +72,27 @@ def stress(
         say(truth.summary())
     chosen = _kinds(kinds, sources)
     clear = list(model.recordings(sources))
-    undamaged, rows = Run.of(model, clear), []
+    clean = Run.of(model, clear)
+    rows = []
     conditions = [(name, kind, level) for name, kind in chosen.items() for level in kind.levels]
     for name, kind, level in tracked("Hiding and scoring", conditions, len(conditions)):
         with warnings.catch_warnings(action="ignore", category=HalfseenWarning):  # it is meant to see little
-            run = Run.of(model, damaged(model, sources, clear, kind, level, seed)) if level else undamaged
+            run = Run.of(model, corrupted(model, sources, clear, kind, level, seed)) if level else clean
         scores, _ = summary(truth, [run])
         rows.append({"kind": name, "level": level, **{key: scores[key] for key in MEASURES if key in scores}})
     results = pd.DataFrame(rows).round(4)
     if target:
         tables = {"Accuracy by how much is hidden": stress_table(results)}
         if truth.is_clips and "pose" in model.card.streams:
-            tables["By how much of the skeleton was really missing"] = by_missing(
-                truth.events, clear, {"Top-1": undamaged}
-            )
+            tables["By how much of the skeleton was really missing"] = by_missing(truth.events, clear, {"Top-1": clean})
         write_study(target, tables, {"stress": results}, {"stress": plot_stress(results)})
     return results
 
 
-def damaged(
+def corrupted(
     model: AnyModel, sources: list[Source], clear: list[Recording], kind: Kind, level: float, seed: int
 ) -> Iterator[Recording]:
-    """The recordings, watched again with a box in the picture if the kind has one, and then damaged."""
+    """The recordings, watched again with a box in the picture if the kind has one, and then corrupted."""
     rng = np.random.default_rng(seed)
     seen: Iterable[Recording] = clear
     if boxed := set(kind.boxed) & set(model.card.streams):
@@ -108,7 +107,7 @@ def damaged(
             assert job, f"{boxed} must come from the video"
             jobs.append(replace(job, occlusion=occlusion, clear_poses=recording.poses))
         seen = run_jobs(jobs, model.needs, f"Watching copies with {level:.0%} hidden", Hardware(model.device))
-    return (kind.damage(recording, level, rng) for recording in seen)
+    return (kind.corrupt(recording, level, rng) for recording in seen)
 
 
 def by_missing(truth: pd.DataFrame, clear: list[Recording], runs: dict[str, Run]) -> pd.DataFrame:

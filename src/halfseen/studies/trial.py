@@ -42,7 +42,8 @@ class Trial:
         """A model for each seed of each request. All are checked before the first is trained."""
         if self.seeds < 1:
             raise InputError(f"the number of seeds is {self.seeds}; give 1 or more")
-        problems, plans = Problems(), {}
+        problems = Problems()
+        plans = {}
         given = training_set(self.train, self.inputs, problems)
         for name, request in requests.items():
             with problems.gather():
@@ -74,7 +75,7 @@ class Trial:
             yield carry_out(planned, self.device)
 
     def _on_cluster(self, jobs: list[tuple[str, Plan]], address: str) -> Iterator[tuple[int, AnyModel]]:
-        if jobs:  # each film is watched once, not by every training that needs it
+        if jobs:  # each video is watched once, not by every training that needs it
             specs = {name: spec for _, planned in jobs for name, spec in planned.card.inputs.items()}
             recordings(
                 jobs[0][1].given.sources,

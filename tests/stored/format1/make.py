@@ -8,7 +8,7 @@ import pandas as pd
 from halfseen.perceive.identity import TIMELINE
 
 import halfseen as hs
-from halfseen.demo.films import draw_film
+from halfseen.demo.videos import draw_video
 from halfseen.formats.poses import write_poses
 from halfseen.formats.video import probe, write_video
 
@@ -22,7 +22,7 @@ def draw(folder, names, first_seed):
     clips = []
     for seed, name in enumerate(names, first_seed):
         path = folder / "videos" / f"{name}.mp4"
-        poses, drawn = draw_film(path, seed)
+        poses, drawn = draw_video(path, seed)
         write_poses(poses, folder / "poses" / f"{name}.npz")
         video = probe(path)
         pictures = [picture.copy() for picture in video.pictures(TIMELINE, video.steps(TIMELINE))]

@@ -5,8 +5,13 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-PATCHES, PATCH_PX, WIDTH, HEADS, LAYERS = 16, 14, 384, 6, 12
-MEAN, STD = np.array([0.485, 0.456, 0.406]) * 255, np.array([0.229, 0.224, 0.225]) * 255
+PATCHES = 16
+PATCH_PX = 14
+WIDTH = 384
+HEADS = 6
+LAYERS = 12
+MEAN = np.array([0.485, 0.456, 0.406]) * 255
+STD = np.array([0.229, 0.224, 0.225]) * 255
 SIZE_PX = PATCHES * PATCH_PX
 EPSILON = 1e-6
 

@@ -16,7 +16,8 @@ class Dinov2:
     """From a square RGB picture to the class token followed by the patch tokens."""
 
     def __init__(self, device: str, product_type: torch.dtype) -> None:
-        tensors, self._type = load_file(weights(DINOV2)), product_type
+        tensors = load_file(weights(DINOV2))
+        self._type = product_type
         tensors |= dict(zip(("kernel", "offsets", "first"), embedding(tensors), strict=True), mean=MEAN, std=STD)
         self._tensors = {
             name: torch.tensor(x, dtype=product_type if _is_of_product(name) else torch.float32, device=device)
@@ -48,7 +49,8 @@ class Recorded:
     """Replays the network as a CUDA graph, for any thread. Launching its kernels one by one takes Python longer."""
 
     def __init__(self, with_patches: bool) -> None:
-        self._network, self._lock = Dinov2("cuda", torch.float16), threading.Lock()
+        self._network = Dinov2("cuda", torch.float16)
+        self._lock = threading.Lock()
         self._picture = torch.zeros(PATCHES * PATCH_PX, PATCHES * PATCH_PX, 3, dtype=torch.uint8, device="cuda")
         self._network(self._picture)  # the libraries set themselves up, which cannot be recorded
         self._graph = torch.cuda.CUDAGraph()

@@ -23,11 +23,13 @@ def compiled(with_patches: bool, int8: bool = INT8_PAYS) -> Network:
 
 
 def _graph(weights: Path, with_patches: bool, int8: bool) -> ov.Model:
-    tensors, turn = load_file(weights), _rotation()
+    tensors = load_file(weights)
+    turn = _rotation()
 
     def reading(x: ov.Node, norm: str, *layers: str) -> list[ov.Node]:
         """Layers that read the tokens through a layer norm, whose gain and shift are folded into them."""
-        gain, shift = tensors[f"{norm}.weight"], tensors[f"{norm}.bias"]
+        gain = tensors[f"{norm}.weight"]
+        shift = tensors[f"{norm}.bias"]
         pairs = [(tensors[f"{layer}.weight"], tensors[f"{layer}.bias"]) for layer in layers]
         return _dense(_normalised(x), [((w * gain) @ turn.T, b + w @ shift) for w, b in pairs], int8, NORMAL_PEAK)
 

@@ -142,11 +142,14 @@ def read_names(source: NameSource, context: Context | None = None) -> Labels:
     """
     context = context or Context()
     if isinstance(source, pd.DataFrame):
-        cells, name = Cells(headings.renamed(source.reset_index(drop=True))[0], "row "), "the table"
+        cells = Cells(headings.renamed(source.reset_index(drop=True))[0], "row ")
+        name = "the table"
     elif isinstance(source, str | PathLike):
-        cells, name = _named_in_file(Path(source).expanduser(), context), str(source)
+        cells = _named_in_file(Path(source).expanduser(), context)
+        name = str(source)
     elif isinstance(source, Iterable):
-        cells, name = Cells(pd.DataFrame({"video": list(source)}, dtype=object), "item "), "the list"
+        cells = Cells(pd.DataFrame({"video": list(source)}, dtype=object), "item ")
+        name = "the list"
     else:
         raise InputError(f"{source!r} names no recordings; give a label file, a table or a list of names")
     if "video" not in cells.table:
@@ -224,7 +227,8 @@ def _tidied(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Check]]:
-    rows, left_out = cells.table.reset_index(drop=True), cells.left_out.copy()
+    rows = cells.table.reset_index(drop=True)
+    left_out = cells.left_out.copy()
     written = as_text(rows.video)
     paths = {text: parts_of(text) for text in written.unique()}
     meanings = resolved(paths.values(), context.known)
@@ -233,7 +237,8 @@ def _named(cells: Cells, source: str, context: Context) -> tuple[Labels, list[Ch
     left_out["event(s) of observations without a video"] += (
         int((rows.label[unused] != BACKGROUND).sum()) if unused.any() else 0
     )
-    rows, written = rows[~unused], written[~unused]
+    rows = rows[~unused]
+    written = written[~unused]
     several = written.isin([text for text, path in paths.items() if len(meanings[path]) > 1])
     checks = [
         (rows.video == "", "the video is blank; name the recording"),

@@ -27,7 +27,8 @@ class _File(BaseModel):
 
 def read(document: Any) -> Cells:
     """A video without actions gets a `background` row."""
-    file, rows = _File.model_validate(document), []
+    file = _File.model_validate(document)
+    rows = []
     for name, video in (file.database or {k: _Video(annotations=found) for k, found in file.results.items()}).items():
         subset = {"subset": video.subset} if video.subset else {}
         if name in file.halfseen_background:

@@ -44,7 +44,9 @@ def read(path: Path, context: Context) -> Cells:
     offset_s = root.findtext(f"HEADER/PROPERTY[@NAME='{OURS}player_offset_s']")
     origin_ms = float(media[0].get("TIME_ORIGIN", 0)) if media else 0
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
-    rows, by_id, left_out = [], {}, Counter[str]()
+    rows = []
+    by_id = {}
+    left_out = Counter[str]()
     for tier in root.findall("TIER"):
         name = tier.get("TIER_ID", "")
         others = {} if ours else {"tier": name, "subject": tier.get("PARTICIPANT", "")}
@@ -111,12 +113,14 @@ def text(rows: pd.DataFrame, video: str, file: Path, destination: Path) -> str:
             xml.SubElement(
                 order, "TIME_SLOT", TIME_SLOT_ID=slot, TIME_VALUE=str(round(1000 * (time_s + media.player_offset_s)))
             )
-        tier, own = f"{row['label']} {lane + 1}", f"a{(count := count + 1)}"
+        tier = f"{row['label']} {lane + 1}"
+        own = f"a{(count := count + 1)}"
         annotate(
             tier, {"LINGUISTIC_TYPE_REF": "action"}, "ALIGNABLE_ANNOTATION", row["label"], ANNOTATION_ID=own, **slots
         )
         for name, value in extras(row).items():
-            about, count = {"LINGUISTIC_TYPE_REF": OURS + name, "PARENT_REF": tier}, count + 1
+            about = {"LINGUISTIC_TYPE_REF": OURS + name, "PARENT_REF": tier}
+            count = count + 1
             annotate(f"{tier}: {name}", about, "REF_ANNOTATION", value, ANNOTATION_ID=f"a{count}", ANNOTATION_REF=own)
     xml.SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(count)
     xml.SubElement(root, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="action", TIME_ALIGNABLE="true")

@@ -15,7 +15,8 @@ def read(path: Path, lines: list[str]) -> Cells | None:
     numbered = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     if not numbered or not LINE.fullmatch(numbered[0][1]) or set(numbered[0][1].split()) <= {"0", "1"}:
         return None
-    rows, of_file = [], re.sub(r"_(test|val|validation|train)$", "", path.stem)
+    rows = []
+    of_file = re.sub(r"_(test|val|validation|train)$", "", path.stem)
     if of_file == "Ambiguous":
         return Cells.of([], left_out=Counter({"ambiguous action(s)": len(numbered)}), whole=True)
     for number, line in numbered:

@@ -146,7 +146,8 @@ def in_seconds(rows: pd.DataFrame, units: Mapping[str, str], context: Context) -
         column: numbers(rows[column]) if own == "frames" else as_seconds(rows[column], own, rows.video, context)
         for column, own in unit.items()
     }
-    unread, checks = rows[times["start"].isna() & times[last].isna() & (rows.label == BACKGROUND)], []
+    unread = rows[times["start"].isna() & times[last].isna() & (rows.label == BACKGROUND)]
+    checks = []
     timed = ~rows.index.isin(unread.index[(as_text(unread.start) == "") & (as_text(unread[last]) == "")])
     for column in unit:
         cells = pd.concat([rows[other] for other in unit if unit[other] == unit[column]])
@@ -160,9 +161,11 @@ def in_seconds(rows: pd.DataFrame, units: Mapping[str, str], context: Context) -
             ),
         ]
     if last == "duration" and unit["start"] == unit[last]:
-        times, unit = {"start": times["start"], "end": times["start"] + times[last]}, unit | {"end": unit[last]}
+        times = {"start": times["start"], "end": times["start"] + times[last]}
+        unit = unit | {"end": unit[last]}
     times = {c: frames_as_seconds(x, rows.video, context) if unit[c] == "frames" else x for c, x in times.items()}
-    start, end = times["start"].round(6), times.get("end", times["start"] + times.get("duration", 0)).round(6)
+    start = times["start"].round(6)
+    end = times.get("end", times["start"] + times.get("duration", 0)).round(6)
     checks += [
         (start < 0, "the start {start} is negative; count from the first frame"),
         (end < start, f"the {last} {{{last}}} is before the start {{start}}; swap or correct them"),

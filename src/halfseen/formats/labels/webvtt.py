@@ -55,10 +55,12 @@ def text(rows: pd.DataFrame, video: str, file: Path, destination: Path) -> str:
     facts = {"video": video, BACKGROUND: background_note(rows), "player_offset_s": media.player_offset_s}
     blocks = ["WEBVTT - halfseen"]
     for row in rows[rows.label != BACKGROUND].sort_values(["start", "end"], kind="stable").to_dict("records"):
-        start, end = row["start"] + media.player_offset_s, row["end"] + media.player_offset_s
+        start = row["start"] + media.player_offset_s
+        end = row["end"] + media.player_offset_s
         noted = {"video": video, **extras(row)}
         if _clock(start) == _clock(end):  # a player shows no cue that has no length
-            noted["end"], end = round(end, 3), end + POINT_SHOWN_S
+            noted["end"] = round(end, 3)
+            end = end + POINT_SHOWN_S
         blocks.append(NOTE + _escaped(noted))
         label = html.escape(row["label"], quote=False).replace("\n", "&#10;").replace("\r", "&#13;")
         blocks.append(f"{_clock(start)} --> {_clock(end)}\n{label}")

@@ -53,12 +53,14 @@ def _sharing_places(frames: np.ndarray, people: np.ndarray) -> np.ndarray:
 def _by_position(frames: np.ndarray, keypoints: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     from scipy.optimize import linear_sum_assignment
 
-    order, places = np.argsort(frames, kind="stable"), np.zeros(len(frames), int)
+    order = np.argsort(frames, kind="stable")
+    places = np.zeros(len(frames), int)
     groups = np.split(order, np.flatnonzero(np.diff(frames[order])) + 1)
     most = max(map(len, groups))
     if most == 1:
         return places
-    latest, trust = np.zeros((most, *keypoints.shape[1:])), np.zeros((most, keypoints.shape[1]))
+    latest = np.zeros((most, *keypoints.shape[1:]))
+    trust = np.zeros((most, keypoints.shape[1]))
     use = np.zeros(most)
     sample = (row for row in order[:: len(order) // 100 + 1] if confidence[row].any())
     size = np.median([np.ptp(keypoints[row][confidence[row] > 0], axis=0).max() for row in sample] or [1]) or 1

@@ -33,7 +33,8 @@ class _File(BaseModel):
 def read(document: Any) -> RawPoses:
     file = _File.model_validate({"instance_info": document} if isinstance(document, list) else document)
     numbers = [frame.frame_id for frame in file.instance_info]
-    first, sightings = min(1 if file.meta_info else 0, *numbers), []
+    first = min(1 if file.meta_info else 0, *numbers)
+    sightings = []
     for frame in file.instance_info:
         for person in frame.instances:
             points = np.array(person.keypoints, np.float32)

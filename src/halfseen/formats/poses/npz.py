@@ -25,7 +25,8 @@ def read(path: Path) -> RawPoses:
         check_unpacked(path, limits.ARRAY_BYTES)
         stored = {name: read_member(file, name) for name in ARRAYS if name in file}
         if "keypoints" in stored:
-            keypoints, confidence = stored["keypoints"], stored.get("confidence")
+            keypoints = stored["keypoints"]
+            confidence = stored.get("confidence")
         elif "keypoint" in stored:  # pyskl puts people first
             keypoints = stored["keypoint"].swapaxes(0, 1)
             confidence = stored["keypoint_score"].swapaxes(0, 1) if "keypoint_score" in stored else None

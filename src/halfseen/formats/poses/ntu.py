@@ -26,11 +26,15 @@ TRAINING_SUBJECTS = (
 
 def read(path: Path) -> RawPoses:
     lines = [line.split() for line in read_text(path).splitlines() if line.strip()]
-    frames, at, sightings = int(lines[0][0]), 1, []
+    frames = int(lines[0][0])
+    at = 1
+    sightings = []
     for frame in range(frames):
-        bodies, at = int(lines[at][0]), at + 1
+        bodies = int(lines[at][0])
+        at = at + 1
         for _ in range(bodies):
-            identity, joints = lines[at][0], np.array(lines[at + 2 : at + 27], np.float32).reshape(25, 12)
+            identity = lines[at][0]
+            joints = np.array(lines[at + 2 : at + 27], np.float32).reshape(25, 12)
             trust = np.interp(joints[:, 11], range(3), BY_TRACKING_STATE)
             sightings.append(Sighting(frame, joints[:, :3], trust, identity))
             at += 27

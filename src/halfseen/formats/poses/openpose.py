@@ -33,7 +33,8 @@ def read(path: Path) -> RawPoses:
     """All the frames that lie beside `path` and are named like it."""
     named = [(match, other) for other in path.parent.iterdir() if (match := FRAME_FILE.fullmatch(other.name))]
     prefix = next(match["prefix"] for match, other in named if other.name == path.name)
-    paths, sightings = {int(match["frame"]): other for match, other in named if match["prefix"] == prefix}, []
+    paths = {int(match["frame"]): other for match, other in named if match["prefix"] == prefix}
+    sightings = []
     limits.FRAMES.check(max(paths))
     for frame, other in sorted(paths.items()):
         with reading(other, "a frame of OpenPose; estimate it again"):

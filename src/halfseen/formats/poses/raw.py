@@ -79,7 +79,8 @@ class RawPoses:
         check_size(count, slots.max() + 1, len(points[0]))
         keypoints = np.zeros((count, slots.max() + 1, *seen.keypoints.shape[2:]), np.float32)
         confidence = np.zeros(keypoints.shape[:3], np.float32)
-        keypoints[frame, slots], confidence[frame, slots] = seen.keypoints[:, 0], seen.confidence[:, 0]
+        keypoints[frame, slots] = seen.keypoints[:, 0]
+        confidence[frame, slots] = seen.confidence[:, 0]
         return cls(keypoints, confidence, skeleton, open_ended=frames is None, names=names)
 
     def with_names(self, names: Sequence[str]) -> "RawPoses":
@@ -90,8 +91,10 @@ class RawPoses:
 
     def completed(self, fps: float | None, layout: str | None) -> Poses:
         """`fps` and `layout` count only where the file has none."""
-        joints, rate_hz = self.keypoints.shape[2], self.fps if self.fps is not None else fps
-        named, faults = self.skeleton or (skeleton(layout) if layout else None), []
+        joints = self.keypoints.shape[2]
+        rate_hz = self.fps if self.fps is not None else fps
+        named = self.skeleton or (skeleton(layout) if layout else None)
+        faults = []
         if not named:
             fitting = " or ".join(layouts_with(joints)) or "none that we know; save the joints' names with them"
             faults.append(f"it does not name its {joints} joints; give --layout ({fitting})")
@@ -118,7 +121,8 @@ def check_size(frames: int, people: int, joints: int) -> None:
 
 
 def _cleaned_confidence(keypoints: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    keypoints, confidence = keypoints.astype(np.float32), confidence.astype(np.float32)
+    keypoints = keypoints.astype(np.float32)
+    confidence = confidence.astype(np.float32)
     confidence[~((np.abs(keypoints) < 1e12).all(-1) & keypoints.any(-1) & (confidence > 0))] = 0
     if confidence.max() > 20:  # heatmap peaks can overshoot 1, but these are percentages
         raise InputError(f"confidence reaches {confidence.max():g}; scale it to run from 0 to 1")

@@ -19,7 +19,11 @@ from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import mlp
 from halfseen.nn.loop import Recipe, TrainContext
 
-HIDDEN, BOTTLENECK, BATCH_SIZE, UPDATES, NOISE = 512, 128, 128, 300, 0.3
+HIDDEN = 512
+BOTTLENECK = 128
+BATCH_SIZE = 128
+UPDATES = 300
+NOISE = 0.3
 MARGIN_TO_LOGIT = 3.0
 SPACE = "depth_space"
 TIME = "depth_time"
@@ -39,7 +43,8 @@ class Filtration(nn.Module):
 
     def __init__(self, inputs: int, classes: int) -> None:
         super().__init__()
-        self.encoder, self.decoder = mlp(inputs, HIDDEN, 2 * BOTTLENECK), mlp(BOTTLENECK, HIDDEN, classes)
+        self.encoder = mlp(inputs, HIDDEN, 2 * BOTTLENECK)
+        self.decoder = mlp(BOTTLENECK, HIDDEN, classes)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.encoder(x)[:, :BOTTLENECK]
@@ -58,7 +63,8 @@ class DepthCCA(Expert):
 
     def __init__(self, spec: InputSpec, settings: DepthCCASettings) -> None:
         super().__init__(spec)
-        self.settings, self.projects = settings, settings.fusion.endswith("cca")
+        self.settings = settings
+        self.projects = settings.fusion.endswith("cca")
         self.names = {"space": [SPACE], "time": [TIME]}.get(settings.fusion, [SPACE, TIME])
         inputs = sum(spec.streams[name].channels for name in self.names)
         fused = 4 * spec.classes if self.projects else inputs
@@ -70,7 +76,8 @@ class DepthCCA(Expert):
     def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
         everything = (train + validation).having(self.stream)
         self._fit_fusion(self._described(everything.clips).cpu().numpy(), everything.classes)
-        x, classes = self.fused(everything.clips), self.tensor(everything.classes)
+        x = self.fused(everything.clips)
+        classes = self.tensor(everything.classes)
         if isinstance(filtration := self.filtration, Filtration):
 
             def loss() -> Tensor:

@@ -33,7 +33,11 @@ class CBCCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         ridge: float = 0.1,
         centres: Literal["confident", "mean"] | None = "confident",
     ) -> None:
-        self.split, self.n_components, self.alpha, self.ridge, self.centres = split, n_components, alpha, ridge, centres
+        self.split = split
+        self.n_components = n_components
+        self.alpha = alpha
+        self.ridge = ridge
+        self.centres = centres
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the projections.
@@ -46,7 +50,8 @@ class CBCCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             This transformer.
         """
         x, labels = validate_data(self, X, y, dtype=float, ensure_min_samples=2, ensure_min_features=2)
-        split, classes = self.split or x.shape[1] // 2, np.unique(labels, return_inverse=True)[1]
+        split = self.split or x.shape[1] // 2
+        classes = np.unique(labels, return_inverse=True)[1]
         if not 0 < split < x.shape[1]:
             raise ValueError(f"split is {split}; it must lie between the {x.shape[1]} columns")
         self.mean_ = x.mean(0)
@@ -58,7 +63,8 @@ class CBCCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         (first, to_first), (second, to_second) = (self._whitened(view, len(labels)) for view in np.hsplit(x, [split]))
         left, self.correlations_, right = np.linalg.svd(first.T @ second, full_matrices=False)
         kept = slice(self.n_components or 2 * (classes.max() + 1))
-        self.first_weights_, self.second_weights_ = to_first @ left[:, kept], to_second @ right[kept].T
+        self.first_weights_ = to_first @ left[:, kept]
+        self.second_weights_ = to_second @ right[kept].T
         self.correlations_ = self.correlations_[kept]
         self._n_features_out = 2 * len(self.correlations_)
         return self

@@ -15,7 +15,8 @@ from halfseen.nn.inputs import InputSpec
 from halfseen.nn.linear import linear_expert
 from halfseen.nn.loop import TrainContext
 
-SHARPNESSES, FEWEST_TO_CALIBRATE = [2 ** (step / 4) for step in range(-8, 5)], 20
+SHARPNESSES = [2 ** (step / 4) for step in range(-8, 5)]
+FEWEST_TO_CALIBRATE = 20
 
 
 class LateFusionSettings(Settings):
@@ -42,7 +43,8 @@ class LateFusion(Classifier):
         for index, expert in enumerate(filter(None, (self.rgb, self.pose))):
             expert.fit(train, validation, context)
             if len(own := validation.having(expert.stream)) >= FEWEST_TO_CALIBRATE:
-                logits, classes = expert.eval().log_probabilities(own.clips), self.tensor(own.classes)
+                logits = expert.eval().log_probabilities(own.clips)
+                classes = self.tensor(own.classes)
                 self.sharpness[index] = min(SHARPNESSES, key=lambda one: float(F.cross_entropy(one * logits, classes)))
         self.eval().rule.fit(*self.probabilities(validation.clips), self.tensor(validation.classes))
 

@@ -16,11 +16,15 @@ from halfseen.nn.loop import Recipe, TrainContext
 from halfseen.nn.skeletons import Skeletons
 from halfseen.progress import say
 
-SIGMA_PX, MARGIN = 0.6, 1.25
-STEM, STAGES = 32, ((128, 3), (256, 4), (512, 6))  # outputs and blocks
-PUBLISHED, SHORT = (48, 56, 240), (8, 24, 40)  # frames, pixels across, epochs
+SIGMA_PX = 0.6
+MARGIN = 1.25
+STEM = 32
+STAGES = ((128, 3), (256, 4), (512, 6))  # outputs and blocks of each
+PUBLISHED = (48, 56, 240)  # frames, pixels across, epochs
+SHORT = (8, 24, 40)
 SMOOTHING = 0.1  # or with few clips, it would rule classes out that the other expert is sure of
-BATCH_SIZE, FEWEST_UPDATES = 16, 400
+BATCH_SIZE = 16
+FEWEST_UPDATES = 400
 
 
 class _SpaceConv(nn.Conv2d):
@@ -34,7 +38,9 @@ class _SpaceConv(nn.Conv2d):
 class _Bottleneck(nn.Module):
     def __init__(self, inputs: int, outputs: int, time_size: int, strides: tuple[int, int]) -> None:
         super().__init__()
-        width, self.strides, last = outputs // 4, strides, Norm(outputs)
+        width = outputs // 4
+        self.strides = strides
+        last = Norm(outputs)
         self.first = nn.Sequential(TimeConv(inputs, width, time_size, strides[0]), Norm(width), nn.ReLU())
         self.second = nn.Sequential(_SpaceConv(width, width, 3, strides[1]), Norm(width), nn.ReLU())
         self.third = nn.Sequential(nn.Linear(width, outputs, bias=False), last)
@@ -54,11 +60,13 @@ class PoseC3D(Expert):
     def __init__(self, spec: InputSpec, published: bool) -> None:
         super().__init__(spec)
         assert spec.skeleton
-        self.published, (self.frames, self.pixels, self.epochs) = published, PUBLISHED if published else SHORT
+        self.published = published
+        (self.frames, self.pixels, self.epochs) = PUBLISHED if published else SHORT
         main = skeleton("coco17").sources_in(spec.skeleton)  # the paper's joints, where the layout has them all
         self.joints = [sources[0] for sources in main] if all(main) else list(range(len(spec.skeleton.joints)))
         self.stem = nn.Sequential(_SpaceConv(len(self.joints), STEM, 7), Norm(STEM), nn.ReLU())
-        self.blocks, inputs = nn.Sequential(), STEM
+        self.blocks = nn.Sequential()
+        inputs = STEM
         for stage, (outputs, blocks) in enumerate(STAGES):
             for block in range(blocks):
                 strides = (1, 1) if block else (1 + (stage == 2), 2)
@@ -71,7 +79,8 @@ class PoseC3D(Expert):
             return
         if not self.published:
             say(f"PoseC3D sees {self.frames} frames of {self.pixels} px. The paper's size is --set published=true.")
-        batches, per_epoch = train.batches(BATCH_SIZE, context), math.ceil(len(train) / BATCH_SIZE)
+        batches = train.batches(BATCH_SIZE, context)
+        per_epoch = math.ceil(len(train) / BATCH_SIZE)
 
         def loss() -> Tensor:
             batch = next(batches)
@@ -97,9 +106,11 @@ class PoseC3D(Expert):
 
 def heatmaps(skeletons: Skeletons, pixels: int, varied: bool = False) -> Tensor:
     """In one square around all of a clip's joints. If `varied`, in a random part of it."""
-    points, confidence = skeletons.keypoints[..., :2], skeletons.confidence
+    points = skeletons.keypoints[..., :2]
+    confidence = skeletons.confidence
     seen = confidence[..., None] > 0
-    low, high = points.where(seen, 1e12).amin((1, 2, 3), True), points.where(seen, -1e12).amax((1, 2, 3), True)
+    low = points.where(seen, 1e12).amin((1, 2, 3), True)
+    high = points.where(seen, -1e12).amax((1, 2, 3), True)
     side = MARGIN * (high - low).amax(-1, True).clamp(min=1e-6)
     places = ((points - (low + high) / 2) / side).clamp(-9, 9)
     if varied:

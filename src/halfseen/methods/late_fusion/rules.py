@@ -9,7 +9,8 @@ from torch.nn import functional as F
 RuleName = Literal["mean", "log-mean", "linear", "log-linear"]
 RULES: tuple[RuleName, ...] = get_args(RuleName)
 EPSILON = 1e-8
-UPDATES, BATCH_SIZE = 760, 256  # the paper's 20 epochs of 9537 clips
+UPDATES = 760  # the paper's 20 epochs of 9537 clips
+BATCH_SIZE = 256
 
 
 class Rule(nn.Module):

@@ -27,9 +27,12 @@ from halfseen.progress import say
 STREAM_WEIGHTS = {"joint": 0.6, "bone": 0.6, "joint-motion": 0.4, "bone-motion": 0.4}
 WIDTHS = (1, 1, 1, 1, 2, 2, 2, 4, 4, 4)  # in units of the first block's
 COMPENSATED_AFTER = (6, 8)  # blocks
-PUBLISHED_EPOCHS, WARM_UP_EPOCHS, DROP_EPOCHS = 65, 5, (35, 55)
+PUBLISHED_EPOCHS = 65
+WARM_UP_EPOCHS = 5
+DROP_EPOCHS = (35, 55)
 SHORT_EPOCHS = 40
-TURN_RADIANS, TIME_WARP = (math.radians(60), math.radians(20)), 0.6
+TURN_RADIANS = (math.radians(60), math.radians(20))
+TIME_WARP = 0.6
 
 
 class RocGcnSettings(Settings):
@@ -65,7 +68,9 @@ class _Stream(nn.Module):
         super().__init__()
         skeleton = spec.skeleton
         assert skeleton
-        self.name, self.parents, self.norm = name, skeleton.parents.tolist(), Norm(spec.pose_channels)
+        self.name = name
+        self.parents = skeleton.parents.tolist()
+        self.norm = Norm(spec.pose_channels)
         self.drop = AdaptiveDrop(skeleton, frames, spec.coordinates) if settings.adaptive_drop else nn.Identity()
         widths = [spec.coordinates, *(settings.width * units for units in WIDTHS)]
         self.layers = nn.ModuleList()
@@ -81,11 +86,14 @@ class _Stream(nn.Module):
         x, seen = (part.transpose(1, 2) for part in skeletons)
         people = seen.flatten(2).any(2)
         people[:, 0] = True
-        x, seen = x[people], (seen[people] > 0).float()
+        x = x[people]
+        seen = (seen[people] > 0).float()
         if self.name.startswith("bone"):
-            x, seen = x - x[:, :, self.parents], seen * seen[:, :, self.parents]
+            x = x - x[:, :, self.parents]
+            seen = seen * seen[:, :, self.parents]
         if self.name.endswith("motion"):
-            x, seen = x.diff(dim=1, append=x[:, -1:]), seen * torch.cat([seen[:, 1:], seen[:, -1:]], 1)
+            x = x.diff(dim=1, append=x[:, -1:])
+            seen = seen * torch.cat([seen[:, 1:], seen[:, -1:]], 1)
         x = self.drop(self.norm((x * seen[..., None]).flatten(2)).view_as(x) * seen[..., None])
         for layer in self.layers:
             x = layer(x, seen[:, :: math.ceil(seen.shape[1] / x.shape[1])]) if isinstance(layer, Guidance) else layer(x)
@@ -98,12 +106,14 @@ class RocGcn(Expert):
 
     def __init__(self, spec: InputSpec, settings: RocGcnSettings) -> None:
         super().__init__(spec)
-        self.settings, self.frames = settings, 64 if settings.published else 16
+        self.settings = settings
+        self.frames = 64 if settings.published else 16
         names = listed(settings.skeleton_streams)
         self.networks = nn.ModuleDict({name: _Stream(spec, settings, name, self.frames) for name in names})
 
     def fit(self, train: Labelled, validation: Labelled, context: TrainContext) -> None:
-        everything, published = (train + validation).having("pose"), self.settings.published
+        everything = (train + validation).having("pose")
+        published = self.settings.published
         size, epochs = (64, context.epochs or PUBLISHED_EPOCHS) if published else (32, context.epochs or SHORT_EPOCHS)
         if not published:
             say(
@@ -131,7 +141,8 @@ class RocGcn(Expert):
         )
 
     def _loss(self, network: nn.Module, batches: Iterator[Labelled], rng: np.random.Generator) -> Tensor:
-        batch, kind = next(batches), self.settings.occlusion
+        batch = next(batches)
+        kind = self.settings.occlusion
         skeletons = Skeletons.of(batch.clips, self.frames, self.spec.people, self.device, rng, TIME_WARP)
         if kind != "none" and self.spec.skeleton:
             skeletons = skeletons.without(

@@ -25,7 +25,8 @@ class PartAttention(nn.Module):
         self.join = nn.Sequential(nn.Linear(2 * width, width, bias=False), Norm(width), nn.ReLU())
 
     def forward(self, x: Tensor) -> Tensor:
-        peaks, means = x.amax(1), x.mean(1)
+        peaks = x.amax(1)
+        means = x.mean(1)
         pooled = (torch.cat([peaks[:, joints].amax(1), means[:, joints].mean(1)], -1) for joints in self.parts)
         weights = torch.stack([attention(part) for attention, part in zip(self.attentions, pooled, strict=True)], 1)
         return self.join(torch.cat([x * weights.sigmoid()[:, None, self.part_of], x], -1))
@@ -58,9 +59,11 @@ class MultiHop(nn.Module):
         joined = bones(skeleton) + bones(skeleton).T + torch.eye(len(skeleton.joints))
         normal = joined * (joined.sum(0) * joined.sum(1, True)).rsqrt()
         self.register_buffer("hops", torch.stack([normal.matrix_power(hop + 1) for hop in range(HOPS)]), False)
-        self.own, self.others = nn.Linear(width, width), nn.Linear(width, width, bias=False)
+        self.own = nn.Linear(width, width)
+        self.others = nn.Linear(width, width, bias=False)
         self.weights = nn.Parameter(torch.full((HOPS, width), 1 / HOPS))
 
     def forward(self, x: Tensor) -> Tensor:
-        own, others = self.own(x), self.others(x)
+        own = self.own(x)
+        others = self.others(x)
         return x + sum(w * (own + hop @ others) for w, hop in zip(self.weights, self.hops, strict=True)).sigmoid()  # type: ignore[union-attr]

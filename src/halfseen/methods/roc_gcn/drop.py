@@ -35,12 +35,14 @@ class _Drop(nn.Module):
 class AdaptiveDrop(nn.Module):
     def __init__(self, skeleton: Skeleton, frames: int, channels: int) -> None:
         super().__init__()
-        joined, steps = bones(skeleton), torch.arange(frames)
+        joined = bones(skeleton)
+        steps = torch.arange(frames)
         self.joints = _Drop(joined + joined.T + torch.eye(len(joined)))
         self.frames = _Drop((steps[:, None] - steps).abs() <= 1)
         self.balance = nn.Linear(2 * channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        in_space, in_time = x * self.joints(x, (1, 3))[:, None, :, None], x * self.frames(x, (2, 3))[..., None, None]
+        in_space = x * self.joints(x, (1, 3))[:, None, :, None]
+        in_time = x * self.frames(x, (2, 3))[..., None, None]
         share = self.balance(torch.cat([in_space, in_time], -1).mean((1, 2), True)).sigmoid()
         return share * in_space + (1 - share) * in_time

@@ -34,8 +34,10 @@ class LabelFile:
         if path.suffix.lower() not in TABLES:
             raise InputError(f"{path}: review edits a .csv, .tsv or .xlsx; make one with `halfseen convert`")
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.path, self._context = path, context
-        self._lock, self._written = FileLock(path.with_name(f".{path.name}.lock")), ""
+        self.path = path
+        self._context = context
+        self._lock = FileLock(path.with_name(f".{path.name}.lock"))
+        self._written = ""
         self.table()
 
     def version(self) -> str:
@@ -70,8 +72,10 @@ class LabelFile:
         if self.path.exists() and is_read_only(self.path):
             raise InputError(f"{self.path} is read-only, so this edit was not made.")
         with self._lock:
-            version, table = self.version(), self.table()
-            rows, additions = _rows(table), list(add)
+            version = self.version()
+            table = self.table()
+            rows = _rows(table)
+            additions = list(add)
             for row in remove:
                 if row not in rows:
                     raise InputError("That action was changed in another tab or program, so this edit was not made.")

@@ -27,7 +27,8 @@ from halfseen.pages.review.label_file import LabelFile, Row
 from halfseen.pages.review.suggestions import Suggester
 from halfseen.pages.templates import render
 
-HOST, MOST_BODY_BYTES = "127.0.0.1", 4_000_000
+HOST = "127.0.0.1"
+MOST_BODY_BYTES = 4_000_000
 HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -70,10 +71,12 @@ def review(
         inputs: Other streams and how to read them: see `InputOptions`.
     """
     check_labelled(labelled)
-    given, problems, path = Inputs(videos, **inputs), Problems(), expanded(labels)
-    films = {source.given.name: source.video for source in given.sources(problems) if source.video}
+    given = Inputs(videos, **inputs)
+    problems = Problems()
+    path = expanded(labels)
+    by_name = {source.given.name: source.video for source in given.sources(problems) if source.video}
     problems.raise_any()
-    if not films:
+    if not by_name:
         raise InputError("there is nothing to watch; give videos")
     target = model_output(output or path.with_name(f"{path.stem}-model"), "review", overwrite)
     file = LabelFile(path, given.context)
@@ -85,8 +88,9 @@ def review(
     with listener, tempfile.TemporaryDirectory(prefix="halfseen-review-") as copies:
         if model is not None:
             suggester.start_from(expanded(model))
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
-        app = _app(films, file, suggester, Path(copies), labelled)
+        port = listener.getsockname()[1]
+        token = secrets.token_urlsafe(24)
+        app = _app(by_name, file, suggester, Path(copies), labelled)
         app.middleware("http")(_guard(port, token))
         print(f"Reviewing at {(address := f'http://{HOST}:{port}/?token={token}')} (Ctrl-C stops it)", flush=True)
         if browser:
@@ -98,7 +102,8 @@ def _guard(port: int, token: str) -> Callable[[Request, Callable[[Request], Awai
     hosts = {f"{HOST}:{port}", f"localhost:{port}"}
 
     async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        host, headers = request.headers.get("host"), request.headers
+        host = request.headers.get("host")
+        headers = request.headers
         if host not in hosts or headers.get("origin", f"http://{host}") != f"http://{host}":
             return JSONResponse({"detail": "Only this machine's own page is answered."}, 403)
         if not secrets.compare_digest(request.query_params.get("token", "").encode(), token.encode()):
@@ -114,16 +119,20 @@ def _guard(port: int, token: str) -> Callable[[Request, Callable[[Request], Awai
     return guard
 
 
-def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies: Path, labelled: str | None) -> FastAPI:
-    app, copying, videos = FastAPI(openapi_url=None), threading.Lock(), [*films.values()]
-    durations_s = {name: one.duration_s for name, one in films.items()}
+def _app(
+    by_name: dict[str, Video], file: LabelFile, suggester: Suggester, copies: Path, labelled: str | None
+) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    copying = threading.Lock()
+    videos = [*by_name.values()]
+    durations_s = {name: one.duration_s for name, one in by_name.items()}
     for kind in (InputError, OSError):
         app.add_exception_handler(kind, lambda _, error: JSONResponse({"detail": str(error)}, 409))
 
     @app.get("/", response_class=HTMLResponse)
     def page() -> str:
         listed = [
-            {"name": name, "duration": one.duration_s, "fps": one.fps, "clock": None} for name, one in films.items()
+            {"name": name, "duration": one.duration_s, "fps": one.fps, "clock": None} for name, one in by_name.items()
         ]
         return render(
             "review.html", title=file.path.name, data={"videos": listed, "colours": COLOURS, "media": "video/"}
@@ -150,13 +159,13 @@ def _app(films: dict[str, Video], file: LabelFile, suggester: Suggester, copies:
             coverage = file.annotations(durations_s, labelled).coverage
         except InputError:  # training will ask for --labelled; until then, only the rows themselves are shown
             coverage = {}
-        checked = [coverage[name].tolist() if name in coverage else None for name in films]
+        checked = [coverage[name].tolist() if name in coverage else None for name in by_name]
         return now | {"rows": file.rows(), "checked": checked, "suggestions": suggester.rows}
 
     @app.post("/edit")
     def edit(change: Edit) -> dict[str, Any]:
         for row in change.add:
-            if row.video not in films:
+            if row.video not in by_name:
                 raise InputError(f"{row.video!r} is not one of the videos under review.")
         file.edit(change.remove, change.add)
         return state()

@@ -22,7 +22,9 @@ from halfseen.training.train import train
 
 class Suggester:
     def __init__(self, inputs: dict[str, Any], output: Output, epochs: int | None) -> None:
-        self._inputs, self._output, self._epochs = inputs, output, epochs
+        self._inputs = inputs
+        self._output = output
+        self._epochs = epochs
         self._busy = threading.Lock()
         self._outcome = "Label a few of each action, then train."
         self.rows: list[dict[str, Any]] = []  # least certain first
@@ -60,10 +62,8 @@ class Suggester:
             try:
                 found = model().predict(**self._inputs)
                 found = found[found.label != BACKGROUND].sort_values("score")
-                self.rows, self.round = (
-                    found[["video", "start", "end", "label", "score"]].to_dict("records"),
-                    self.round + 1,
-                )
+                self.rows = found[["video", "start", "end", "label", "score"]].to_dict("records")
+                self.round = self.round + 1
                 self._outcome = outcome
             except (InputError, OSError) as error:
                 self._outcome = f"That failed: {error}"

@@ -19,7 +19,7 @@ from halfseen.pages.tables import accuracy_table, percent
 from halfseen.scoring.significance import top1_interval
 from halfseen.studies.corruptions import KINDS, LEVELS
 from halfseen.studies.evaluate import read_test
-from halfseen.studies.stress import damaged
+from halfseen.studies.stress import corrupted
 from halfseen.studies.trial import Trial
 from halfseen.training.request import Request
 
@@ -37,13 +37,14 @@ Condition = tuple[Opinions, Opinions]  # on the clips for fitting heads, and on 
 
 
 def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[str, Figure]]:
-    ((_, models),), runs = trial.models({"late-fusion": base}), []
+    ((_, models),) = trial.models({"late-fusion": base})
+    runs = []
     for model in models:
         if len(model.card.streams) < 2 or not model.card.held_out:
             raise InputError("this study needs RGB, poses and enough clips to hold some out; give videos of more clips")
         train, sources = read_test(model, trial.train, trial.inputs)
-        held = [source for source in sources if source.given.name in model.card.held_out]
-        parts = _by_level(model, train, held), _by_level(model, *read_test(model, trial.test, trial.inputs))
+        validation = [source for source in sources if source.given.name in model.card.held_out]
+        parts = _by_level(model, train, validation), _by_level(model, *read_test(model, trial.test, trial.inputs))
         runs.append({level: (parts[0][level], parts[1][level]) for level in parts[0].keys() & parts[1].keys()})
     return tables(runs, models[0].card.classes), {}
 
@@ -51,11 +52,12 @@ def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[st
 def _by_level(model: AnyModel, truth: Annotations, sources: list[Source]) -> dict[float, Opinions]:
     clear = list(model.recordings(sources))
     labels = truth.events.drop_duplicates("video").set_index("video").label[[one.name for one in clear]]
-    classes, opinions = torch.tensor(pd.Index(model.card.classes).get_indexer(labels)), {}
+    classes = torch.tensor(pd.Index(model.card.classes).get_indexer(labels))
+    opinions = {}
     for level in (
         LEVELS if all(source.video and "rgb" not in source.given.scene.modalities for source in sources) else LEVELS[:1]
     ):
-        seen = damaged(model, sources, clear, KINDS["box-and-dropout"], level, model.card.seed) if level else clear
+        seen = corrupted(model, sources, clear, KINDS["box-and-dropout"], level, model.card.seed) if level else clear
         first, second = model.network.probabilities([Clip.of(one) for one in seen])
         opinions[level] = Opinions(first.cpu(), second.cpu(), classes)
     return opinions
@@ -78,7 +80,8 @@ def tables(
     by_level = right.mean().apply(percent).rename_axis("Hidden")
     clean_heads = {f"{rule}, trained clean": rule for rule in RULES[2:]}
     controls = [name for name in by_level if name.startswith(("Twice", "Shuffled"))]
-    clear, worst = ranks[ranks.level == 0], ranks[ranks.level == ranks.level.max()]
+    clear = ranks[ranks.level == 0]
+    worst = ranks[ranks.level == ranks.level.max()]
     gains = (worst[[*experts, "log-linear"]] == 1).groupby(np.take([*classes, "unknown"], worst["class"])).mean()
     gains = gains.assign(Gain=gains["log-linear"] - gains[[*experts]].max(axis=1)).sort_values("Gain", ascending=False)
     return {
@@ -102,7 +105,8 @@ def _ranks(clean: Opinions, fitting: Opinions, test: Opinions, experts: tuple[st
     def shuffled(x: Tensor) -> Tensor:
         return x[torch.randperm(len(x))]
 
-    (one, two, known), pair = fitting, test[:2]
+    (one, two, known) = fitting
+    pair = test[:2]
     logits = {
         **dict(zip(experts, pair, strict=True)),
         **{rule: joined(rule, fitting, *pair) for rule in RULES},

@@ -8,14 +8,16 @@ from halfseen.pages.plots import Figure
 from halfseen.pages.tables import accuracy_table, percent
 from halfseen.studies.corruptions import KINDS
 from halfseen.studies.evaluate import Run, read_test, summary
-from halfseen.studies.stress import by_missing, damaged
+from halfseen.studies.stress import by_missing, corrupted
 from halfseen.studies.trial import Trial
 from halfseen.training.request import Request
 
 SWITCHES = ("adaptive_drop", "part_attention", "multi_hop", "guidance")
-BASELINE, WHOLE = "Baseline", "+ multi-hop and guidance"
+BASELINE = "Baseline"
+WHOLE = "+ multi-hop and guidance"
 STEPS = {BASELINE: 0, "+ A-BPGD": 1, "+ LG-BPGA": 2, WHOLE: 4}  # how many of the switches are on
-PROTOCOLS, HIDDEN = ("random-joints", "limbs"), 0.5
+PROTOCOLS = ("random-joints", "limbs")
+HIDDEN = 0.5
 
 
 def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[str, Figure]]:
@@ -37,7 +39,7 @@ def study(trial: Trial, base: Request) -> tuple[dict[str, pd.DataFrame], dict[st
     ablation["Parameters"] = [f"{models[name][0].card.parameters:,}" for name in STEPS]
 
     def top1(name: str, kind: str) -> float:
-        own = [Run.of(one, damaged(one, sources, clear, KINDS[kind], HIDDEN, one.card.seed)) for one in models[name]]
+        own = [Run.of(one, corrupted(one, sources, clear, KINDS[kind], HIDDEN, one.card.seed)) for one in models[name]]
         return float(summary(truth, own)[0]["top1"])
 
     occlusion = pd.DataFrame(

@@ -103,7 +103,7 @@ def _observations(name: str, rows: pd.DataFrame, context: Context) -> list[Obser
     goes_back = (times_s < starts_s - END_SLACK_S).any()
     if len(files) > 1 and (goes_back or (len(media) == 1 and np.isnan(total_s))):
         return [Observation(name, [Medium(file, offset_s)], _events(rows[named == file], columns)) for file in files]
-    return [Observation(name, media, events, is_filmed=bool(files))]
+    return [Observation(name, media, events, has_media=bool(files))]
 
 
 def _offset_by_frames(rows: pd.DataFrame, times_s: pd.Series) -> float:

@@ -49,7 +49,7 @@ class Observation:
     name: str
     media: list[Medium]  # in order of start. A live observation has one, of its own name
     events: list[Event] = field(default_factory=list)  # in order of time
-    is_filmed: bool = True
+    has_media: bool = True
     is_whole: bool = True
     fault: str | None = None  # why its events cannot be placed
     background: str | None = None  # in one that we wrote, a `background_note`
@@ -119,14 +119,15 @@ def as_cells(observations: list[Observation], source: str) -> Cells:
     return Cells.of(
         rows,
         left_out=left_out,
-        optional=frozenset([*empty, *(one.name for one in observations if not one.is_filmed)]),
+        optional=frozenset([*empty, *(one.name for one in observations if not one.has_media)]),
         whole=is_whole and not is_marked_in_part,
         player_clock=True,
     )
 
 
 def _rows(observation: Observation, left_out: Counter[str]) -> Iterator[tuple[str, dict[str, Any]]]:
-    events, media = observation.events, observation.media
+    events = observation.events
+    media = observation.media
     starts_s = np.array([medium.start_s for medium in media])
     statuses, faults = _statuses(events)
     for opening, closing in paired(zip((event.key for event in events), statuses, strict=True), left_out):
@@ -136,7 +137,8 @@ def _rows(observation: Observation, left_out: Counter[str]) -> Iterator[tuple[st
             others[FAULT] = fault
         if observation.player_offset_s is not None:
             others[OFFSET] = observation.player_offset_s
-        start_s, end_s = event.time_s, events[closing].time_s
+        start_s = event.time_s
+        end_s = events[closing].time_s
         first = max(int(starts_s.searchsorted(start_s, "right")) - 1, 0)
         last = max(int(starts_s.searchsorted(end_s)) - 1, first)
         for index in range(first, last + 1):  # a state that goes on into the next video is cut there

@@ -10,15 +10,18 @@ from halfseen.demo.worker import SKELETON, TIMELINE, perform
 from halfseen.formats.video import write_video
 
 WIDTH_PX, HEIGHT_PX = 480, 360
-CART_PX, CART_TOP_PX, CART_SPEED_PX_S = 120, 150, 65
+CART_PX = 120
+CART_TOP_PX = 150
+CART_SPEED_PX_S = 65
 SKINS = ((224, 178, 148), (190, 135, 100), (140, 96, 70))
 FIXED_POINT = 4  # OpenCV draws between pixels when given this many fractional bits
 
 
-def draw_film(path: Path, seed: int, rounds: int = 2) -> tuple[Poses, list[tuple[float, float, str]]]:
-    """Write a film. Returns the drawing's own poses, unseen behind the cart, and its actions."""
+def draw_video(path: Path, seed: int, rounds: int = 2) -> tuple[Poses, list[tuple[float, float, str]]]:
+    """Write a video. Returns the drawing's own poses, unseen behind the cart, and its actions."""
     rng = np.random.default_rng(seed)
-    performance, room = perform(rng, WIDTH_PX, HEIGHT_PX, rounds), _room()
+    performance = perform(rng, WIDTH_PX, HEIGHT_PX, rounds)
+    room = _room()
     colours = {"skin": SKINS[seed % len(SKINS)], "shirt": tuple(rng.integers(30, 190, 3).tolist())}
     keypoints = performance.poses.keypoints
     travel_px = CART_SPEED_PX_S * TIMELINE.to_seconds(np.arange(len(keypoints))) + rng.uniform(0, 100)
@@ -58,7 +61,8 @@ def draw_worker(
     def face(x: float, y: float) -> np.ndarray:
         return np.asarray(at["nose"] + height_px * np.array([x, y]))
 
-    trousers, dark = (45, 55, 85), (35, 28, 25)
+    trousers = (45, 55, 85)
+    dark = (35, 28, 25)
     sleeve = tuple(round(0.8 * value) for value in shirt)
     for side in ("left", "right"):
         stroke(at[f"{side}_hip"], at[f"{side}_knee"], trousers, 0.09)
@@ -75,7 +79,8 @@ def draw_worker(
     stroke(face(-0.004, 0.006), face(0.004, 0.006), tuple(round(0.75 * value) for value in skin), 0.006)
     for side in ("left", "right"):
         stroke(at[f"{side}_eye"], at[f"{side}_eye"], dark, 0.013)
-        elbow, wrist = at[f"{side}_elbow"], at[f"{side}_wrist"]
+        elbow = at[f"{side}_elbow"]
+        wrist = at[f"{side}_wrist"]
         stroke(elbow, wrist, skin, 0.04)
         stroke(wrist + 0.1 * (wrist - elbow), wrist + 0.3 * (wrist - elbow), skin, 0.047)
         stroke(at[f"{side}_shoulder"], elbow, sleeve, 0.058)
