@@ -4,12 +4,16 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import torch
+from crowds import crowd
 from scenes import RATE_HZ, save_features, table
 
 import halfseen as hs
 from halfseen.core.errors import HalfseenWarning, Problems
 from halfseen.extraction.inputs import Inputs
+from halfseen.extraction.recordings import Needs, recordings
 from halfseen.extraction.streams import extractors
+from halfseen.formats.poses import write_poses
 from halfseen.inference import watch
 from halfseen.inference.detection import DetectionModel
 from halfseen.studies.corruptions import KINDS
@@ -123,3 +127,21 @@ def test_watch_says_that_it_goes_by_the_camera(trained, monkeypatch):
     monkeypatch.setattr(watch, "pictures", lambda source, certificate: iter([]))
     with pytest.warns(HalfseenWarning, match="camera alone"):
         hs.watch(model, 0)
+
+
+def test_channels_of_unlike_units_all_count(trained):
+    network = DetectionModel.untrained(trained.card).network
+    readings = torch.randn(500, 2, generator=torch.Generator().manual_seed(0)) * torch.tensor([1e3, 1e-2])
+    network.standardiser("sensors").observe(readings)
+    np.testing.assert_allclose(network.standardiser("sensors")(readings).std(0), 1, atol=0.01)
+
+
+def test_people_in_company_each_have_the_sensors_of_their_stay(tmp_path):
+    poses, _ = crowd({"Ana": (200, 200), "Ben": (640, 200)}, 0)
+    times_s = poses.timeline.to_seconds(np.arange(len(poses.confidence)))
+    write_poses(poses.keeping(np.c_[times_s >= 0, times_s >= 6][..., None]), tmp_path / "a.npz")
+    pd.DataFrame({"time": times_s, "ramp": times_s}).to_csv(tmp_path / "a.csv", index=False)
+    sources = Inputs(pose=tmp_path / "a.npz", sensors=tmp_path / "a.csv").sources(Problems())
+    (recording,) = recordings(sources, Needs(people=True))
+    firsts = [track.streams["sensors"].values[0, 0] for track in recording.accompanied]
+    assert firsts == pytest.approx([0, 6], abs=0.15)

@@ -71,9 +71,19 @@ class ZoneTracks:
             name = poses.names[slot] if poses.names else str(identity)
             track = Track(name, duration_s, {POSE: poses.of_person(slot, frames)}, start_s)
             if duration_s > 0 and separately and company[frames, slot].sum() >= least:
-                yield self._with_close_up(track, identity, tracked is not None), True
+                yield self._with_close_up(self._with_signals(track), identity, tracked is not None), True
             elif duration_s > 0:
                 yield track, False
+
+    def _with_signals(self, track: Track) -> Track:
+        """Nothing says whose a sensor is, so everybody has the readings of their own stay."""
+        signals = {}
+        for name, stream in self._given.scene.streams.items():
+            if isinstance(stream, Features) and stream.kind == "signal":
+                first = min(round(stream.timeline.to_steps(track.start_s)), len(stream.values) - 1)
+                confidence = None if stream.confidence is None else stream.confidence[first:]
+                signals[name] = replace(stream, values=stream.values[first:], confidence=confidence)
+        return replace(track, streams={**signals, **track.streams})
 
     def _with_close_up(self, track: Track, identity: int, is_tracked: bool) -> Track:
         if not (is_tracked or self._is_steered):  # the poses are not of these pictures

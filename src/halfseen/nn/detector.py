@@ -32,7 +32,7 @@ class Detector(nn.Module):
             if stream.skeleton:
                 self.body_frames[name] = BodyFrame(stream.skeleton)
             else:
-                self.standardise[name] = Standardise(stream.channels)
+                self.standardise[name] = Standardise(stream.channels, one_unit=stream.kind != "signal")
 
     @property
     def device(self) -> torch.device:

@@ -109,8 +109,9 @@ class Standardise(nn.Module):
     spread: Tensor
     LIMIT = 6.0
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, one_unit: bool = True) -> None:
         super().__init__()
+        self.one_unit = one_unit
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("spread", torch.ones(channels))
 
@@ -119,7 +120,10 @@ class Standardise(nn.Module):
             spread, mean = torch.std_mean(rows.float(), 0, correction=0)
             self.mean.copy_(mean)
             # A channel that barely moved in training must not explode when it does.
-            self.spread.copy_(spread.clamp(min=0.1 * float(spread.mean()) or 1.0))
+            if self.one_unit:
+                self.spread.copy_(spread.clamp(min=0.1 * float(spread.mean()) or 1.0))
+            else:  # pascals are no measure of metres, so each goes by its own size
+                self.spread.copy_(spread.where(spread > 1e-6 * mean.abs(), mean.abs().clamp(min=1)))
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean).div_(self.spread).clamp_(-self.LIMIT, self.LIMIT)
