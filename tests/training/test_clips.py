@@ -24,7 +24,7 @@ from halfseen.methods.classifiers import CLASSIFIERS
 from halfseen.methods.late_fusion.posec3d import heatmaps
 from halfseen.methods.roc_gcn.drop import AdaptiveDrop
 from halfseen.nn.classifier import Clip
-from halfseen.nn.skeletons import Skeletons
+from halfseen.nn.skeletons import PoseBatch
 
 
 @dataclass
@@ -245,11 +245,11 @@ def test_a_dropped_joint_takes_its_neighbours_with_it():
 
 def test_a_mirror_swaps_sides():
     points = torch.arange(34.0).view(1, 1, 1, 17, 2).repeat(2, 1, 1, 1, 1)
-    mirrored = Skeletons(points, torch.ones(2, 1, 1, 17)).mirrored(skeleton("coco17"), torch.tensor([True, False]))
+    mirrored = PoseBatch(points, torch.ones(2, 1, 1, 17)).mirrored(skeleton("coco17"), torch.tensor([True, False]))
     assert mirrored.keypoints[:, 0, 0, [0, 9]].tolist() == [[[0, 1], [-20, 21]], [[0, 1], [18, 19]]]
 
 
 def test_a_heatmap_peaks_at_the_joint_with_its_confidence():
     points = torch.tensor([[100.0, 50], [180, 130]]).view(1, 1, 1, 2, 2)
-    maps = heatmaps(Skeletons(points, torch.tensor([1.0, 0.5]).view(1, 1, 1, 2)), 5)[0, 0]
+    maps = heatmaps(PoseBatch(points, torch.tensor([1.0, 0.5]).view(1, 1, 1, 2)), 5)[0, 0]
     assert [maps[0, 0, 0], maps[4, 4, 1], maps[0, 1, 0]] == pytest.approx([1, 0.5, np.exp(-1 / 0.72)], abs=1e-4)

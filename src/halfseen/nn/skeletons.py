@@ -15,7 +15,7 @@ PACE_KNOTS = 4
 TINY = 1e-6
 
 
-class Skeletons(NamedTuple):
+class PoseBatch(NamedTuple):
     keypoints: Tensor  # clips x frames x people x joints x coordinates; 0 if unseen
     confidence: Tensor  # clips x frames x people x joints
 
@@ -28,7 +28,7 @@ class Skeletons(NamedTuple):
         device: torch.device,
         rng: np.random.Generator | None,
         warp: float = 0,
-    ) -> "Skeletons":
+    ) -> "PoseBatch":
         """The middle of each of `frames` equal parts or, given `rng`, any moment of each, in most of the clip.
 
         With `warp`, the pace varies by that spread, and ends are cut further or drawn out, as people cut unevenly.
@@ -52,13 +52,13 @@ class Skeletons(NamedTuple):
             confidence[row, :, :present] = poses.confidence[at, :present]
         return cls(torch.from_numpy(keypoints).to(device), torch.from_numpy(confidence).to(device))
 
-    def centred(self) -> "Skeletons":
+    def centred(self) -> "PoseBatch":
         """On each clip's mean joint."""
         weights = self.confidence[..., None]
         mean = (self.keypoints * weights).sum((1, 2, 3), True) / weights.sum((1, 2, 3), True).clamp(min=TINY)
-        return Skeletons((self.keypoints - mean) * (weights > 0), self.confidence)
+        return PoseBatch((self.keypoints - mean) * (weights > 0), self.confidence)
 
-    def turned(self, yaw_radians: float, pitch_radians: float, shear: float = 0) -> "Skeletons":
+    def turned(self, yaw_radians: float, pitch_radians: float, shear: float = 0) -> "PoseBatch":
         """Each clip turned at random, by up to these angles if it is 3D, and sheared with this spread."""
         clips = len(self.keypoints)
         coordinates = self.keypoints.shape[-1]
@@ -69,16 +69,16 @@ class Skeletons(NamedTuple):
             transform = transform @ torch.matrix_exp(spin - spin.mT)
         with torch.autocast(self.keypoints.device.type, enabled=False):
             moved = self.keypoints.flatten(1, 3) @ transform.to(self.keypoints)
-        return Skeletons(moved.view_as(self.keypoints), self.confidence)
+        return PoseBatch(moved.view_as(self.keypoints), self.confidence)
 
-    def mirrored(self, skeleton: Skeleton, chosen: Tensor) -> "Skeletons":
+    def mirrored(self, skeleton: Skeleton, chosen: Tensor) -> "PoseBatch":
         """The `chosen` clips from left to right."""
         keypoints, confidence = (part.clone() for part in self)
         keypoints[chosen], confidence[chosen] = (part[chosen][:, :, :, skeleton.opposites] for part in self)
         keypoints[chosen, ..., 0] *= -1
-        return Skeletons(keypoints, confidence)
+        return PoseBatch(keypoints, confidence)
 
-    def without(self, hidden: np.ndarray) -> "Skeletons":
+    def without(self, hidden: np.ndarray) -> "PoseBatch":
         """`hidden` is clips x (1 or frames) x joints."""
         confidence = self.confidence * torch.from_numpy(~hidden[:, :, None]).to(self.confidence.device)
-        return Skeletons(self.keypoints * (confidence > 0)[..., None], confidence)
+        return PoseBatch(self.keypoints * (confidence > 0)[..., None], confidence)

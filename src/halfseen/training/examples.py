@@ -78,14 +78,14 @@ class LabelledTrack:
 def takes_of(track: Track, recording: Recording, copies: Copies, timeline: Timeline, needs: Needs) -> list[Steps]:
     """One `track` of the clear `recording`, and then the same in each of its `copies` that shows it."""
     clear = Steps.of(track, timeline, needs.specs)
-    filmed = {name: spec for name, spec in needs.specs.items() if spec.modality in ("rgb", "pose")}
+    from_video = {name: spec for name, spec in needs.specs.items() if spec.modality in ("rgb", "pose")}
     takes = [clear]
     for parts in copies.values():
         take = clear
         for start_s, copy in parts:
             for other in _counterparts(track, recording, copy, start_s):
                 first = round(timeline.to_steps(start_s + other.start_s - track.start_s))
-                take = take.patched(first, Steps.of(other, timeline, filmed))
+                take = take.patched(first, Steps.of(other, timeline, from_video))
         if take is not clear:
             takes.append(take)
     return takes

@@ -21,7 +21,7 @@ from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import masked
 from halfseen.nn.linear import LinearExpert, linear_expert
 from halfseen.nn.loop import Recipe, TrainContext, Trainer
-from halfseen.nn.skeletons import Skeletons
+from halfseen.nn.skeletons import PoseBatch
 
 FRAMES, WIDTH, LEVELS = 16, 192, 3
 BATCH_SIZE, EPOCHS, FEWEST_UPDATES, MOST_UPDATES = 64, 320, 1000, 30_000
@@ -57,7 +57,7 @@ class PoseExpert(Expert):
         self.encoder.observe(*skeletons, self.frame)
 
     def logits(self, clips: Sequence[Clip]) -> Tensor:
-        return self._named(self._encoded(Skeletons.of(clips, FRAMES, self.spec.people, self.device, None).centred()))
+        return self._named(self._encoded(PoseBatch.of(clips, FRAMES, self.spec.people, self.device, None).centred()))
 
     def losses(self, labelled: Labelled, context: TrainContext) -> Callable[[], Tensor]:
         """Half of the clips have joints hidden, and each is blended with a little of its neighbour (mixup)."""
@@ -86,13 +86,13 @@ class PoseExpert(Expert):
         assert skeleton
         return np.array([hidden_joints(skeleton, kind, rng.uniform(*HIDDEN_SHARES), FRAMES, rng) for kind in kinds])
 
-    def _varied(self, clips: Sequence[Clip], rng: np.random.Generator) -> Skeletons:
-        skeletons = Skeletons.of(clips, FRAMES, self.spec.people, self.device, rng, TIME_WARP).centred()
+    def _varied(self, clips: Sequence[Clip], rng: np.random.Generator) -> PoseBatch:
+        skeletons = PoseBatch.of(clips, FRAMES, self.spec.people, self.device, rng, TIME_WARP).centred()
         keypoints, confidence = skeletons.turned(YAW_RADIANS, PITCH_RADIANS, SHEAR)
         jitter = JITTER * keypoints.std((1, 2, 3, 4), keepdim=True) * torch.randn_like(keypoints[:, :1])
-        return Skeletons(keypoints + jitter, confidence)
+        return PoseBatch(keypoints + jitter, confidence)
 
-    def _encoded(self, skeletons: Skeletons) -> Tensor:
+    def _encoded(self, skeletons: PoseBatch) -> Tensor:
         x, seen = self.encoder(*filled(*skeletons), self.frame)
         return masked(x, seen)
 

@@ -13,7 +13,7 @@ from halfseen.nn.classifier import MOST_PEOPLE, Clip, Expert, Labelled
 from halfseen.nn.graph import Norm, TimeConv
 from halfseen.nn.inputs import InputSpec
 from halfseen.nn.loop import Recipe, TrainContext
-from halfseen.nn.skeletons import Skeletons
+from halfseen.nn.skeletons import PoseBatch
 from halfseen.progress import say
 
 SIGMA_PX = 0.6
@@ -97,14 +97,14 @@ class PoseC3D(Expert):
 
     def _logits(self, clips: Sequence[Clip], mirror_chance: float, rng: np.random.Generator | None = None) -> Tensor:
         assert self.spec.skeleton
-        skeletons = Skeletons.of(clips, self.frames, MOST_PEOPLE, self.device, rng)
+        skeletons = PoseBatch.of(clips, self.frames, MOST_PEOPLE, self.device, rng)
         skeletons = skeletons.mirrored(self.spec.skeleton, torch.rand(len(clips)) < mirror_chance)
-        x = self.stem(heatmaps(Skeletons(*(part[:, :, :, self.joints] for part in skeletons)), self.pixels, bool(rng)))
+        x = self.stem(heatmaps(PoseBatch(*(part[:, :, :, self.joints] for part in skeletons)), self.pixels, bool(rng)))
         x = F.max_pool2d(x.flatten(0, 1).permute(0, 3, 1, 2), 3, 1, 1).permute(0, 2, 3, 1).reshape(x.shape)
         return self.head(self.blocks(x).mean((1, 2, 3)))
 
 
-def heatmaps(skeletons: Skeletons, pixels: int, varied: bool = False) -> Tensor:
+def heatmaps(skeletons: PoseBatch, pixels: int, varied: bool = False) -> Tensor:
     """In one square around all of a clip's joints. If `varied`, in a random part of it."""
     points = skeletons.keypoints[..., :2]
     confidence = skeletons.confidence

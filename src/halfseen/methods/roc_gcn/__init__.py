@@ -21,7 +21,7 @@ from halfseen.nn.classifier import Clip, Expert, Labelled
 from halfseen.nn.graph import GraphBlock, Norm
 from halfseen.nn.inputs import InputSpec
 from halfseen.nn.loop import Recipe, TrainContext
-from halfseen.nn.skeletons import Skeletons
+from halfseen.nn.skeletons import PoseBatch
 from halfseen.progress import say
 
 STREAM_WEIGHTS = {"joint": 0.6, "bone": 0.6, "joint-motion": 0.4, "bone-motion": 0.4}
@@ -82,7 +82,7 @@ class _Stream(nn.Module):
             )
         self.head = nn.Linear(widths[-1], spec.classes)
 
-    def forward(self, skeletons: Skeletons) -> Tensor:
+    def forward(self, skeletons: PoseBatch) -> Tensor:
         x, seen = (part.transpose(1, 2) for part in skeletons)
         people = seen.flatten(2).any(2)
         people[:, 0] = True
@@ -134,7 +134,7 @@ class RocGcn(Expert):
             context.fit(network, recipe, loss, f"Training the {name} stream")
 
     def logits(self, clips: Sequence[Clip]) -> Tensor:
-        skeletons = self._prepared(Skeletons.of(clips, self.frames, self.spec.people, self.device, None))
+        skeletons = self._prepared(PoseBatch.of(clips, self.frames, self.spec.people, self.device, None))
         total = sum(STREAM_WEIGHTS[name] for name in self.networks)
         return torch.stack([STREAM_WEIGHTS[name] / total * net(skeletons) for name, net in self.networks.items()]).sum(
             0
@@ -143,15 +143,15 @@ class RocGcn(Expert):
     def _loss(self, network: nn.Module, batches: Iterator[Labelled], rng: np.random.Generator) -> Tensor:
         batch = next(batches)
         kind = self.settings.occlusion
-        skeletons = Skeletons.of(batch.clips, self.frames, self.spec.people, self.device, rng, TIME_WARP)
+        skeletons = PoseBatch.of(batch.clips, self.frames, self.spec.people, self.device, rng, TIME_WARP)
         if kind != "none" and self.spec.skeleton:
             skeletons = skeletons.without(
                 np.array([hidden_joints(self.spec.skeleton, kind, 0.5, 1, rng) for _ in batch.clips])
             )
         return F.cross_entropy(network(self._prepared(skeletons).turned(*TURN_RADIANS)), self.tensor(batch.classes))
 
-    def _prepared(self, skeletons: Skeletons) -> Skeletons:
+    def _prepared(self, skeletons: PoseBatch) -> PoseBatch:
         """Centred and scaled to a spread of 1, so that neither place nor unit matters."""
         keypoints, confidence = skeletons.centred()
         spread = (keypoints.square().sum((1, 2, 3, 4), True) / (confidence > 0).sum((1, 2, 3), True)[..., None]).sqrt()
-        return Skeletons(keypoints / spread.nan_to_num().clamp(min=1e-6), confidence)
+        return PoseBatch(keypoints / spread.nan_to_num().clamp(min=1e-6), confidence)
