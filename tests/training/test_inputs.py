@@ -21,7 +21,7 @@ from halfseen.core.timeline import Timeline
 from halfseen.extraction.inputs import Inputs
 from halfseen.formats.poses import read_poses, write_poses
 from halfseen.formats.video import probe, write_video
-from halfseen.nn import checkpoint, loop
+from halfseen.nn import loop
 
 
 def sources(labels=None, **inputs):
@@ -150,7 +150,7 @@ def test_a_damaged_video_is_named_and_the_rest_finish(film, tmp_path):
     [
         (5, {"epochs": 20}),
         (18, {"epochs": 20}),  # after the held-out check
-        (3, {"epochs": 3, "method": "actionformer"}),  # in the middle of an epoch
+        (1, {"epochs": 1, "method": "actionformer"}),  # in the middle of an epoch
     ],
 )
 def test_stopped_training_goes_on_to_the_same_model(scene, monkeypatch, stop_after, options):
@@ -162,9 +162,9 @@ def test_stopped_training_goes_on_to_the_same_model(scene, monkeypatch, stop_aft
         if done == [*range(stop_after + 1)]:
             raise KeyboardInterrupt
         update(trainer, loss)
+        if done == [*range(stop_after)]:
+            trainer._context.checkpoint._due = 0
 
-    monkeypatch.setattr(checkpoint, "EVERY_S", 0)
-    monkeypatch.setattr(checkpoint, "LEAST_RATIO", 0)
     monkeypatch.setattr(loop.Trainer, "_update", counted)
     with pytest.raises(KeyboardInterrupt):
         hs.train(scene.train, **options)

@@ -133,7 +133,7 @@ class Job:
     def _framing(self, zone: Zone | None) -> tuple[bool, bool]:
         """Whether the scene is wanted at every step, and whether each person is."""
         is_one_track = (zone and zone.name) or (self.source.given.poses and not self._is_steered)
-        return (True, False) if is_one_track else (self.scene, self.people)
+        return (True, False) if is_one_track or self.source.options.tracking == "none" else (self.scene, self.people)
 
     def _occluder(self) -> Occluder | None:
         if not (self.occlusion and self.clear_poses):

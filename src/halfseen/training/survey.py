@@ -12,6 +12,7 @@ from halfseen.extraction.inputs import Source
 from halfseen.extraction.job import Job
 from halfseen.extraction.recordings import Needs, recordings, run_jobs
 from halfseen.extraction.streams.base import Options
+from halfseen.extraction.streams.motion import Motion, change_by_cell
 from halfseen.hardware import Hardware
 from halfseen.training.splits import Part
 
@@ -24,22 +25,23 @@ WORTH_FOCUSING = 0.6  # the share of the picture, up to which a closer view show
 def is_peopled(sources: list[Source], parts: list[Part], hardware: Hardware) -> bool:
     """Whether people are seen in glimpses of the actions in these `parts`. It stops once that is sure."""
     by_name = {source.given.name: source for source in sources}
-    starts = [(part.video, start_s) for part in parts for start_s in part.actions.start]
-    chosen = np.unique(np.linspace(0, len(starts) - 1, MOST_GLIMPSES).astype(int))
-    seen = 0.0
-    for name, start_s in (starts[index] for index in chosen):
+    moments = sorted({(part.video, max(start_s, 0) // GLIMPSE_S) for part in parts for start_s in part.actions.start})
+    jobs = []
+    for index in np.unique(np.linspace(0, len(moments) - 1, MOST_GLIMPSES).astype(int)):
+        name, number = moments[index]
         source = by_name[name]
         assert source.video
-        every = source.video.steps(TIMELINE)
-        first = min(TIMELINE.count(start_s), len(every) - 1)
-        job = Job(source, (), every[first : first + TIMELINE.count(GLIMPSE_S)])
+        first = TIMELINE.count(number * GLIMPSE_S)
+        if steps := source.video.steps(TIMELINE)[first : first + TIMELINE.count(GLIMPSE_S)]:
+            jobs.append(Job(source, (), steps))
+    seen = 0.0
+    for some in (jobs[:2], jobs[2:]):
         try:
-            (glimpse,) = run_jobs([job], Needs(), "Looking for people", hardware)
+            glimpses = [*run_jobs(some, Needs(), "Looking for people", hardware)]
         except InputError:  # a damaged video is named and left out when all of it is watched
-            continue
-        assert glimpse.poses
-        seen += np.mean(glimpse.poses.presence().max(1) >= SEEN_CONFIDENCE) / len(chosen)
-        if seen >= PEOPLED_SHARE:
+            return True
+        seen += sum(np.mean(one.poses.presence().max(1) >= SEEN_CONFIDENCE) for one in glimpses if one.poses)
+        if seen >= PEOPLED_SHARE * len(jobs):
             return True
     return False
 
@@ -48,12 +50,11 @@ def without_people(sources: list[Source], hardware: Hardware) -> Options:
     """For videos without people: no tracking, and a close-up of the part of the picture in which things move."""
     options = sources[0].options._replace(tracking="none")
     sources = [replace(source, options=options) for source in sources]
-    name, spec = next((name, spec) for name, spec in sources[0].specs.items() if spec.kind == "grid")
-    movement = np.zeros(spec.shape[:2])
-    for recording in recordings(sources, Needs({name: spec}), hardware):
+    movement = np.zeros(Motion.spec.shape[:2])
+    for recording in recordings(sources, Needs({"motion": Motion.spec}), hardware):
         for track in recording.tracks(per_person=False):
-            cells = track.streams[name].values
-            cells = np.square(cells[:: len(cells) // 2000 + 1], dtype=np.float32).sum(-1)
+            grid = track.streams["motion"].values
+            cells = change_by_cell(grid[:: len(grid) // 2000 + 1])
             movement += (cells - np.median(cells, 0)).clip(0).sum(0)  # above the noise of each cell
     left, right = _central(movement.sum(0))
     top, bottom = _central(movement.sum(1))

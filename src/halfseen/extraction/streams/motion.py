@@ -34,6 +34,11 @@ class Motion(Extractor):
         return np.sqrt(np.dstack(cells))
 
 
+def change_by_cell(grid: np.ndarray) -> np.ndarray:
+    """How much each cell's brightness changes, from steps of the stream. Flow spills over into plain surroundings."""
+    return np.asarray(np.square(grid[..., 2::3], dtype=np.float32).sum(-1))
+
+
 def _flow(now: np.ndarray, before: np.ndarray) -> np.ndarray:
     if not hasattr(_own, "flow"):
         _own.flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
