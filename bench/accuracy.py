@@ -11,8 +11,9 @@ from scenes import draw_scene
 
 import halfseen as hs
 from halfseen.core.skeleton import skeleton
+from halfseen.core.streams import StreamSpec
 from halfseen.methods.detectors import DETECTORS
-from halfseen.nn.detector import InputSpec
+from halfseen.nn.inputs import InputSpec
 from halfseen.pages.tables import comparison_tables, sections, stress_table
 from halfseen.scoring.detection import EVENT_TIOU, hits, ranked
 
@@ -106,6 +107,8 @@ def references() -> None:
         ours = hs.score(folder / "truth.json", folder / "scnn.csv", subset="Test")["mAP"]
     expected = json.loads((folder / "expected.json").read_text())["mAP"]
     print(f"THUMOS'14: mAP is within {max(abs(ours[tiou] - expected[tiou]) for tiou in ours):.1g} of the evaluator's.")
-    for name, layout in (("actionformer", None), ("gated-srm", skeleton("body25"))):
-        network = DETECTORS[name].build(InputSpec(32, 1024, layout), DETECTORS[name].settings_type.chosen({}))
+    features = {"features": StreamSpec("rgb", "embedding", (1024,), 7.5)}
+    poses = {"pose": StreamSpec("pose", "pose", (25, 2), 7.5, skeleton=skeleton("body25"))}
+    for name, streams in (("actionformer", features), ("gated-srm", features | poses)):
+        network = DETECTORS[name].build(InputSpec(32, streams), DETECTORS[name].settings_type.chosen({}))
         print(f"{name}: {sum(parameter.numel() for parameter in network.parameters()):,} parameters.")

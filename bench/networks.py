@@ -28,7 +28,7 @@ def actionformer() -> None:
         if steps <= 2304:
             model, ours_s = _trained(steps)
             rows.append(_row("Training, an update", steps, update_s, ours_s))
-        recording = Recording("a", features.duration_s, features)
+        recording = Recording.of("a", features.duration_s, {"features": features})
         ours_s = min(timeit.repeat(lambda model=model, one=recording: model.find(one, all=True), number=1, repeat=4))
         rows.append(_row("Inference", steps, inference_s, ours_s))
     show(sorted(rows, key=lambda row: row["Job"], reverse=True))
@@ -43,7 +43,9 @@ def _trained(steps: int) -> tuple[hs.Model, float]:
         for name in range(RECORDINGS):
             np.save(Path(folder, f"{name}.npy"), _features(steps))
         started = time.perf_counter()
-        model = hs.train(labels, features=folder, features_rate=RATE_HZ, method="actionformer", epochs=EPOCHS[steps])
+        model = hs.train(
+            labels, features=folder, features_rate=RATE_HZ, method="actionformer", labelled="all", epochs=EPOCHS[steps]
+        )
         return model, (time.perf_counter() - started) / model.card.updates
 
 

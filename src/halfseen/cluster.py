@@ -11,7 +11,9 @@ from typing import Any, TypeVar
 
 from halfseen.core.errors import InputError
 
-CORES_A_JOB, RETRIES, CONNECT_S = 2, 10, 5
+CORES_A_JOB = 2
+RETRIES = 10
+CONNECT_S = 5
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -26,7 +28,8 @@ def spread(
     settings |= {"OMP_NUM_THREADS": str(min(threads, max(cores, CORES_A_JOB))), "OMP_WAIT_POLICY": "PASSIVE"}
     task = ray.remote(_on_worker).options(num_cpus=cores, max_retries=RETRIES, runtime_env={"env_vars": settings})
     shared_work = ray.put(work)
-    numbered, running = enumerate(jobs), dict[Any, int]()
+    numbered = enumerate(jobs)
+    running = dict[Any, int]()
     try:
         while True:
             # Only so many wait, since a job may hold a whole recording.

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from rich.console import Console
 from rich.progress import Progress
 
-LOG_LINE_EVERY_S, WORTH_SAYING_S = 15, 1
+LOG_LINE_EVERY_S = 15
+WORTH_SAYING_S = 1
 Item = TypeVar("Item")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-SCRATCH_PREFIX, MARKER = ".halfseen-", ".halfseen.{purpose}"
+SCRATCH_PREFIX = ".halfseen-"
+MARKER = ".halfseen.{purpose}"
 
 
 @contextmanager

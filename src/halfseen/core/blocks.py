@@ -8,7 +8,8 @@ from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
-BLOCK_BYTES, IN_MEMORY_BYTES = 2**22, 2**24
+BLOCK_BYTES = 2**22
+IN_MEMORY_BYTES = 2**24
 OPEN_FILES = 10_240  # each map keeps its file open, and macOS starts a program with room for 256
 
 if sys.platform != "win32":
@@ -27,7 +28,9 @@ class Spool:
 
     def add(self, rows: np.ndarray) -> None:
         self._file.write(rows.tobytes())
-        self._rows, self._kind, self._shape = self._rows + len(rows), rows.dtype, rows.shape[1:]
+        self._rows = self._rows + len(rows)
+        self._kind = rows.dtype
+        self._shape = rows.shape[1:]
 
     def finished(self) -> np.ndarray:
         with self._file as file:

@@ -223,7 +223,8 @@ def seconds_within(spans: np.ndarray, coverage: np.ndarray) -> np.ndarray:
 
 def without(spans: np.ndarray, removed: np.ndarray) -> np.ndarray:
     """The time in `spans` that is in none of the `removed` spans, sorted and merged."""
-    spans, removed = merged(spans), merged(removed[lengths(removed) > 0])
+    spans = merged(spans)
+    removed = merged(removed[lengths(removed) > 0])
     edges = np.unique(np.r_[spans.ravel(), removed.ravel()])
     pieces = np.c_[edges[:-1], edges[1:]]
     middles = pieces.mean(1)

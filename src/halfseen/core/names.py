@@ -30,7 +30,8 @@ def resolved(written: Iterable[Parts], known: Mapping[str, Parts]) -> dict[Parts
     written_by_stem: dict[str, set[Parts]] = defaultdict(set)
     for parts in written:
         written_by_stem[parts[-1]].add(parts)
-    known_by_stem, known_in_any_case = defaultdict(list), defaultdict(list)
+    known_by_stem = defaultdict(list)
+    known_in_any_case = defaultdict(list)
     for name, parts in known.items():
         known_by_stem[parts[-1]].append(name)
         known_in_any_case[parts[-1].casefold()].append(name)
@@ -40,7 +41,8 @@ def resolved(written: Iterable[Parts], known: Mapping[str, Parts]) -> dict[Parts
             known_when_uploaded[_as_uploaded(parts[-1])].append(name)
     meanings = {}
     for stem, paths in written_by_stem.items():
-        own, names = _own_names(paths), known_by_stem.get(stem) or known_in_any_case.get(stem.casefold(), [])
+        own = _own_names(paths)
+        names = known_by_stem.get(stem) or known_in_any_case.get(stem.casefold(), [])
         if not names and len(paths) == 1:
             alike = known_when_uploaded.get(_as_uploaded(stem), [])
             if alike := [name for name in alike if _as_uploaded(stem) in (stem, known[name][-1])]:

@@ -37,7 +37,8 @@ class Region(NamedTuple):
 
     def within(self, width: int, height: int) -> "Region":
         """The part of this region that a picture of that size has."""
-        left, top = max(self.left, 0), max(self.top, 0)
+        left = max(self.left, 0)
+        top = max(self.top, 0)
         return Region(left, top, min(self.left + self.width, width) - left, min(self.top + self.height, height) - top)
 
 

@@ -40,7 +40,8 @@ class SpanIndex:
 
     def runs(self) -> tuple[np.ndarray, np.ndarray]:
         """For each span in `order`, the part of `order` that is near it."""
-        firsts, lasts = self.reach.searchsorted(self.starts), self.starts.searchsorted(self.ends, "right")
+        firsts = self.reach.searchsorted(self.starts)
+        lasts = self.starts.searchsorted(self.ends, "right")
         return np.asarray(firsts), np.asarray(lasts)
 
 

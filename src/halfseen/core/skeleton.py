@@ -62,7 +62,8 @@ class Skeleton:
         """The joint at the other end of each joint's bone. The root is its own parent."""
         parents = np.arange(len(self.joints))
         for index, joint in enumerate(self.joints):
-            side, part = joint.removesuffix(_part(joint)), _part(joint).rstrip("0123456789")
+            side = joint.removesuffix(_part(joint))
+            part = _part(joint).rstrip("0123456789")
             names = [name for parent in PARENTS.get(part, "").split() for name in (side + parent, parent)]
             parents[index] = next((self.joints.index(name) for name in names if name in self.joints), index)
         loose = np.flatnonzero(parents == np.arange(len(parents)))
@@ -116,7 +117,8 @@ class Skeleton:
 
     def sources_in(self, other: "Skeleton") -> list[list[int]]:
         """For each joint, those of `other` whose mean stands for it: its namesake, a stand-in, or none."""
-        places, sources = {name: index for index, name in enumerate(other.joints)}, []
+        places = {name: index for index, name in enumerate(other.joints)}
+        sources = []
         for joint in self.joints:
             side = joint.removesuffix(_part(joint))
             options = [[joint], *([side + name for name in names.split()] for names in STAND_INS.get(_part(joint), ()))]

@@ -89,7 +89,8 @@ class Poses:
     names: tuple[str, ...] = ()  # of the people, if their file gives any
 
     def __post_init__(self) -> None:
-        shape, joints = self.keypoints.shape, len(self.skeleton.joints)
+        shape = self.keypoints.shape
+        joints = len(self.skeleton.joints)
         if len(shape) != 4 or shape[2] != joints or shape[3] not in (2, 3) or 0 in shape:
             raise InputError(
                 f"keypoints have shape {shape}; {self.skeleton.name} needs frames x people x {joints} x 2 or 3"

@@ -9,7 +9,8 @@ from halfseen.core.streams import Poses
 from halfseen.demo.worker import SKELETON, TIMELINE, perform
 from halfseen.formats.video import write_video
 
-WIDTH_PX, HEIGHT_PX = 480, 360
+WIDTH_PX = 480
+HEIGHT_PX = 360
 CART_PX = 120
 CART_TOP_PX = 150
 CART_SPEED_PX_S = 65

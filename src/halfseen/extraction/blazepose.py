@@ -42,7 +42,8 @@ class Square(NamedTuple):
 
     def to_picture(self) -> np.ndarray:
         """The 2 x 3 affine map from the unit square."""
-        cos, sin = self.side * np.cos(self.angle), self.side * np.sin(self.angle)
+        cos = self.side * np.cos(self.angle)
+        sin = self.side * np.sin(self.angle)
         return np.array([[cos, -sin, self.x - (cos - sin) / 2], [sin, cos, self.y - (sin + cos) / 2]])
 
     def place(self, points: np.ndarray) -> np.ndarray:

@@ -26,7 +26,8 @@ from halfseen.progress import say
 URL = re.compile(r"(rtsps?|https?)://", re.IGNORECASE)
 NETWORK = {"protocol_whitelist": "http,https,tcp,tls,rtsp,rtsps,rtp,udp,crypto", "rtsp_transport": "tcp"}
 QUICK_START = {"analyzeduration": "500000", "max_pixels": str(limits.PICTURE_PIXELS.most)}
-TIMEOUT_S, RETRY_S = 10, (0.5, 1, 2, 5)
+TIMEOUT_S = 10
+RETRY_S = (0.5, 1, 2, 5)
 MOST_LAG_S, KEPT_WHEN_BEHIND = 0.7, 4  # beyond that lag, only every so many steps is looked at
 WAITED_S = 0.02  # for a packet, which shows that we are at the live edge
 JUMP_S = 5.0  # a stream's clock that moves further in one frame has been reset
@@ -63,7 +64,8 @@ def _live(source: str, options: dict[str, str]) -> Iterator[np.ndarray | None]:
     steps = failures = 0
     began = np.inf  # when step 0 was live, on this machine's clock. A picture can come late, but never early.
     while True:
-        reason, remedy = "it ended", "check the address, the password or the camera"
+        reason = "it ended"
+        remedy = "check the address, the password or the camera"
         try:
             with _opened(source, options) as container:
                 stepped = _stepped(container)
@@ -111,7 +113,9 @@ def _opened(source: str, options: dict[str, str]) -> InputContainer:
 
 
 def _stepped(container: InputContainer) -> Iterator[np.ndarray | None]:
-    steps, dropped, said = count(), 0, -np.inf
+    steps = count()
+    dropped = 0
+    said = -np.inf
     step = next(steps)
     for frame, time_s, lag_s in _timed(container):
         while time_s > TIMELINE.to_seconds(step) - 0.02:

@@ -51,7 +51,8 @@ def extract(
     Returns:
         Each video's length, the most people in sight at once, and the share of its steps in which somebody is found.
     """
-    problems, hardware = Problems(), Hardware(device_named(device), ray)
+    problems = Problems()
+    hardware = Hardware(device_named(device), ray)
     sources = Inputs(videos, region=region, zone=zone, fps=fps).sources(problems, options=Options(backbone or DEFAULT))
     problems.raise_any()
     target = None

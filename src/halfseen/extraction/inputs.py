@@ -152,7 +152,8 @@ class Inputs(Catalogue):
         if only:
             self.check_names(only, problems)
         names = sorted(self.recordings.keys() & set(only.videos) if only else self.recordings)
-        sources, damaged = [], []
+        sources = []
+        damaged = []
         with progress("Checking the inputs", len(names)) as advance:
             for name in names:
                 with problems.gather():
@@ -190,7 +191,8 @@ class Inputs(Catalogue):
 
     def _source(self, name: str, zones: tuple[Zone, ...], options: Options) -> Source:
         found = {kind: one.path for kind in self.recordings[name] if (one := self.file(name, kind))}
-        video, features = self.video(name), self.own_features(name)
+        video = self.video(name)
+        features = self.own_features(name)
         poses = self.own_poses(name, video)
         parts = {"video": video, "pose": poses, "features": features}
         lengths_s = [(kind, part.duration_s) for kind, part in parts.items() if part]

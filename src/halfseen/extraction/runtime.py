@@ -42,7 +42,8 @@ class Network:
             "NUM_STREAMS": core.get_property("CPU", "RANGE_FOR_STREAMS")[1],
             "ENABLE_CPU_PINNING": False,
         }
-        source, kept = weights(weights_name), _place(build, weights_name, options, settings)
+        source = weights(weights_name)
+        kept = _place(build, weights_name, options, settings)
         try:
             with zipfile.ZipFile(kept) as archive:  # its checksum shows any damage
                 self._compiled = core.import_model(io.BytesIO(archive.read("model")), "CPU", settings)

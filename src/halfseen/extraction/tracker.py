@@ -71,7 +71,8 @@ class Person:
         self.square = Square(*(self.square + trust * change))
         self.velocity = (self.velocity + trust * change[:2] / (self.missed + 1)) / 2 * (self.missed <= HOLD)
         self.colour = self.colour + 0.1 * trust * (colour - self.colour)
-        self.body, self.missed = body, 0
+        self.body = body
+        self.missed = 0
 
 
 class Tracker:
@@ -131,7 +132,8 @@ class Tracker:
 
     def _change(self, picture: np.ndarray) -> np.ndarray:
         thumbnail = cv2.cvtColor(shrunk(picture, THUMBNAIL_PX), cv2.COLOR_RGB2GRAY)
-        previous, self._thumbnail = self._thumbnail, thumbnail
+        previous = self._thumbnail
+        self._thumbnail = thumbnail
         return cv2.absdiff(thumbnail, thumbnail if previous is None else previous)
 
     def _known_bodies(self, picture: np.ndarray) -> list[Body]:

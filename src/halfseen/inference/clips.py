@@ -26,7 +26,8 @@ class ClipModel(Model[ClipCard, Classifier]):
         return cls(card, method.build(spec, method.settings_type.chosen(card.settings)))
 
     def results(self, seen: Iterator[Recording], all: bool = False) -> pd.DataFrame:
-        tables, blank = [], []
+        tables = []
+        blank = []
         while clips := {recording.name: Clip.of(recording) for recording in islice(seen, CLIPS_AT_ONCE)}:
             blank += [name for name, clip in clips.items() if not clip.streams.keys() & self.card.inputs.keys()]
             probabilities = self.network.log_probabilities([*clips.values()]).exp().cpu().numpy()

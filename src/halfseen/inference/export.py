@@ -66,7 +66,8 @@ def export(model: AnyModel | Place, output: Place, *, overwrite: bool = False) -
         import onnx
     except ImportError as error:
         raise InputError('export needs the onnx package; run pip install "halfseen[onnx]"') from error
-    model, path = loaded(model), Path(output)
+    model = loaded(model)
+    path = Path(output)
     if not isinstance(model, DetectionModel):
         raise InputError("only detectors can be exported, and this model names clips")
     if path.suffix.lower() != ".onnx":

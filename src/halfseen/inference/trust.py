@@ -34,7 +34,8 @@ class Trust:
         return self._drop("gate")
 
     def _drop(self, column: str) -> float:
-        values, occluded = self.steps[column], self.steps.occluded
+        values = self.steps[column]
+        occluded = self.steps.occluded
         return float(1 - values[occluded].mean() / values[~occluded].mean())
 
 

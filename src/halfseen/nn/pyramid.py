@@ -15,11 +15,13 @@ from halfseen.nn.inputs import InputSpec
 from halfseen.nn.layers import Conv
 from halfseen.nn.losses import distance_iou, focal
 
-WIDTH, LEVELS = 512, 6
+WIDTH = 512
+LEVELS = 6
 BLOCK_STRIDES = (1, 1, 2, 2, 2, 2, 2)
 CENTRE_RADIUS = 1.5  # in level strides
 EMBEDDING_UNIT = 6.0
-LEAST_SCORE, SHORTEST_STEPS = 0.001, 0.05
+LEAST_SCORE = 0.001
+SHORTEST_STEPS = 0.05
 BEST_PER_STEP = 2000 * LEVELS / 2304  # the published 2000 a level, for each 2304 steps
 
 
@@ -34,8 +36,10 @@ class PyramidDetector(Detector):
         super().__init__(spec)
         reuse_freed_memory()
         self.neck = nn.ModuleList(nn.LayerNorm(WIDTH) for _ in range(LEVELS))
-        self.class_tower, self.offset_tower = class_tower, offset_tower
-        self.class_head, self.offset_head = Conv(WIDTH, spec.classes), Conv(WIDTH, 2)
+        self.class_tower = class_tower
+        self.offset_tower = offset_tower
+        self.class_head = Conv(WIDTH, spec.classes)
+        self.offset_head = Conv(WIDTH, 2)
         self.offset_scales = nn.Parameter(torch.ones(LEVELS))
         nn.init.constant_(self.class_head.bias, -math.log(99))
         nn.init.zeros_(self.offset_head.bias)
@@ -84,7 +88,8 @@ class PyramidDetector(Detector):
         return (naming + distance_iou(output.offsets[positive][:, 0], offsets[positive]).sum()) / float(self.normaliser)
 
     def candidates(self, scores: np.ndarray, spans: np.ndarray, proposing: np.ndarray) -> Candidates:
-        scores, spans = scores[proposing], spans[proposing]
+        scores = scores[proposing]
+        spans = spans[proposing]
         points, classes = np.nonzero((scores > LEAST_SCORE) & (np.diff(spans)[..., 0] > SHORTEST_STEPS))
         most = min(round(BEST_PER_STEP * max(len(scores) / 2, 2304)), len(points))
         best = np.sort(np.argpartition(-scores[points, classes], most - 1)[:most])
@@ -101,7 +106,8 @@ def targets(steps: Tensor, strides: Tensor, actions: Actions, class_count: int) 
     if not len(actions.classes):
         return classes, classes.new_zeros(len(steps), 2)
     starts, ends = torch.as_tensor(actions.spans, dtype=torch.float32, device=steps.device).T
-    steps, strides = steps[:, None], strides[:, None]
+    steps = steps[:, None]
+    strides = strides[:, None]
     distances = torch.stack([steps - starts, ends - steps], -1)
     nearer, further = distances.aminmax(dim=-1)
     central = (steps - (starts + ends) / 2).abs() < CENTRE_RADIUS * strides
@@ -119,14 +125,17 @@ class Backbone(nn.Module):
 
     def __init__(self, embedding: nn.Module, blocks: list[nn.Module]) -> None:
         super().__init__()
-        self.embedding, self.blocks = embedding, nn.ModuleList(blocks)
+        self.embedding = embedding
+        self.blocks = nn.ModuleList(blocks)
         for layer in self.modules():
             if isinstance(layer, nn.Linear) and layer.bias is not None:
                 nn.init.zeros_(layer.bias)
 
     def forward(self, x: Tensor, mask: Tensor) -> list[Tensor]:
-        x, levels = self.embedding(x, mask), []
+        x = self.embedding(x, mask)
+        levels = []
         for block, stride in zip(self.blocks, BLOCK_STRIDES, strict=True):
-            x, mask = block(x, mask), mask[:, ::stride]
+            x = block(x, mask)
+            mask = mask[:, ::stride]
             levels.append(x)
         return levels[-LEVELS:]

@@ -68,7 +68,7 @@ class Request:
             "method": self.method,
             "classes": classes,
             "inputs": inputs,
-            "backbone": None if backbone == DEFAULT else describe(backbone).name,
+            "backbone": None if backbone == DEFAULT else _pinned(backbone),
             "tracking": first.options.tracking,
             "focus": first.options.focus,
             "zones": _zones(given.sources),
@@ -110,6 +110,12 @@ def groups_of(labels: Labels, column: str | None, problems: Problems) -> dict[st
         else:
             problems.append(f"{labels.place(cells.index[0])} ({video}): its {column} is {values}; give it just one")
     return groups
+
+
+def _pinned(backbone: str) -> str:
+    """A hub's model with its revision, so that an update there changes nothing here; or a folder's whole path."""
+    name, identity, _, _ = describe(backbone)
+    return identity if identity.startswith(name.partition("@")[0]) else name
 
 
 def _zones(sources: list[Source]) -> tuple[Zone, ...]:

@@ -114,7 +114,8 @@ def key_of(planned: Plan, init: AnyModel | None = None) -> Path:
 
 
 def carry_out(planned: Plan, device: str = "auto", init: AnyModel | None = None) -> AnyModel:
-    hardware, checkpoint = torch.device(device_named(device)), Checkpoint(key_of(planned, init))
+    hardware = torch.device(device_named(device))
+    checkpoint = Checkpoint(key_of(planned, init))
     with torch.random.fork_rng([hardware] if hardware.type == "cuda" else []):
         torch.manual_seed(planned.card.seed)
         context = TrainContext(np.random.default_rng(planned.card.seed), planned.request.epochs, checkpoint)

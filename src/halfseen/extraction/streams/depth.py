@@ -10,8 +10,13 @@ import numpy as np
 
 from halfseen.core.streams import Features, StreamSpec
 
-VIEW_PX, MAP_STEPS, PARTS = 48, 32, 4
-SPACE_CELLS, TIME_CELLS, ORIENTATIONS, BLUR_PX = (4, 4), (6, 4), 16, 1.3
+VIEW_PX = 48
+MAP_STEPS = 32
+PARTS = 4
+SPACE_CELLS = (4, 4)
+TIME_CELLS = (6, 4)
+ORIENTATIONS = 16
+BLUR_PX = 1.3
 ROWS_SAMPLED = 120  # of each frame; more points would land on the same map pixels
 FLOOR = 0.5  # the value of the furthest point, so that it stands out from nothing
 BY_MOTION = 0.8  # the share of a clip's progress that is measured by motion, not by time
@@ -55,8 +60,10 @@ def projections(depth: np.ndarray) -> np.ndarray | None:
 def _box(points: np.ndarray) -> np.ndarray:
     """Its corner and size. It goes by the body, so that reaching out neither moves nor shrinks the rest."""
     (_, top, _, bottom), (_, _, middle, _), (nearest, _, trunk, _) = np.quantile(points, [0.001, 0.05, 0.5, 0.95], 1).T
-    height, reach = max(bottom - top, 1), max(trunk - nearest, 1e-6)
-    corner, size = (top - 0.3 * height, middle - 0.55 * height, nearest), (1.38 * height, 1.1 * height, 1.6 * reach)
+    height = max(bottom - top, 1)
+    reach = max(trunk - nearest, 1e-6)
+    corner = (top - 0.3 * height, middle - 0.55 * height, nearest)
+    size = (1.38 * height, 1.1 * height, 1.6 * reach)
     return np.array([corner, size], np.float32)[..., None]
 
 
@@ -76,7 +83,8 @@ def _progress(views: np.ndarray) -> np.ndarray:
 
 def temporal_maps(views: np.ndarray) -> np.ndarray:
     """Each view's column sums and row sums, one row a moment, less their mean over the clip."""
-    progress, frames = _progress(views), np.arange(views.shape[1])
+    progress = _progress(views)
+    frames = np.arange(views.shape[1])
     moments = np.interp(np.linspace(progress[0], progress[-1], MAP_STEPS), progress, frames)
     maps = _triangles(moments[:, None] - frames) @ np.concatenate([views.sum(2), views.sum(3)])
     return np.asarray(maps - maps.mean(1, keepdims=True))

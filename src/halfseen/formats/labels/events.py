@@ -12,7 +12,9 @@ from halfseen.formats.labels.cells import FAULT, Cells
 from halfseen.formats.labels.spelling import label_key
 from halfseen.formats.labels.times import as_text, for_sorting
 
-START, STOP, POINT = "START", "STOP", "POINT"
+START = "START"
+STOP = "STOP"
+POINT = "POINT"
 STATUSES = {
     START: re.compile("(state )?(start(s|ed)?|begin(s|ning)?|on(set)?)( event)?"),
     STOP: re.compile("(state )?(stop(s|ped)?|end(s|ed)?|finish(ed)?|off(set)?)( event)?"),

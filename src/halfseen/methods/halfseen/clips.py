@@ -23,17 +23,26 @@ from halfseen.nn.linear import LinearExpert, linear_expert
 from halfseen.nn.loop import Recipe, TrainContext, Trainer
 from halfseen.nn.skeletons import PoseBatch
 
-FRAMES, WIDTH, LEVELS = 16, 192, 3
-BATCH_SIZE, EPOCHS, FEWEST_UPDATES, MOST_UPDATES = 64, 320, 1000, 30_000
+FRAMES = 16
+WIDTH = 192
+LEVELS = 3
+BATCH_SIZE = 64
+EPOCHS = 320
+FEWEST_UPDATES = 1000
+MOST_UPDATES = 30_000
 VALIDATED_AT = 0.6  # of the updates
-YAW_RADIANS, PITCH_RADIANS, SHEAR, JITTER, TIME_WARP = 1.0, 0.4, 0.15, 0.06, 0.6
-DROPOUT, MOST_BLENDED, SMOOTHING = 0.3, 0.4, 0.1
-HIDDEN_CHANCE, HIDDEN_SHARES, HIDDEN_KINDS, MASKS = (
-    0.5,
-    (0.1, 0.65),
-    ("limbs", "random-joints", "limbs", "dropout"),
-    2000,
-)
+YAW_RADIANS = 1.0
+PITCH_RADIANS = 0.4
+SHEAR = 0.15
+JITTER = 0.06
+TIME_WARP = 0.6
+DROPOUT = 0.3
+MOST_BLENDED = 0.4
+SMOOTHING = 0.1
+HIDDEN_CHANCE = 0.5
+HIDDEN_SHARES = (0.1, 0.65)
+HIDDEN_KINDS = ("limbs", "random-joints", "limbs", "dropout")
+MASKS = 2000
 USUAL_WEIGHTS = {"embedding": 1.0, "grid": 0.3, "signal": 1.0, "pose": 0.6, "descriptor": 1.0}  # by kind
 KINDS = tuple(USUAL_WEIGHTS)
 PULL = 10.0  # on the log of an expert's weight, in clips: a few held-out ones should not move it far
@@ -45,11 +54,10 @@ class PoseExpert(Expert):
     def __init__(self, spec: InputSpec) -> None:
         super().__init__(spec)
         assert spec.skeleton
-        self.frame, self.encoder = (
-            BodyFrame(spec.skeleton),
-            PoseEncoder(spec.streams[POSE], spec.people, WIDTH, DROPOUT, pairs=True),
-        )
-        self.unet, self.head = UNet(WIDTH, LEVELS), nn.Linear(2 * WIDTH, spec.classes)
+        self.frame = BodyFrame(spec.skeleton)
+        self.encoder = PoseEncoder(spec.streams[POSE], spec.people, WIDTH, DROPOUT, pairs=True)
+        self.unet = UNet(WIDTH, LEVELS)
+        self.head = nn.Linear(2 * WIDTH, spec.classes)
 
     def observe(self, clips: Sequence[Clip], rng: np.random.Generator) -> None:
         skeletons = self._varied(clips[:: len(clips) // 1000 + 1], rng)
@@ -78,11 +86,9 @@ class PoseExpert(Expert):
 
     @cached_property
     def _masks(self) -> np.ndarray:
-        skeleton, rng, kinds = (
-            self.spec.skeleton,
-            np.random.default_rng(0),
-            HIDDEN_KINDS * (MASKS // len(HIDDEN_KINDS)),
-        )
+        skeleton = self.spec.skeleton
+        rng = np.random.default_rng(0)
+        kinds = HIDDEN_KINDS * (MASKS // len(HIDDEN_KINDS))
         assert skeleton
         return np.array([hidden_joints(skeleton, kind, rng.uniform(*HIDDEN_SHARES), FRAMES, rng) for kind in kinds])
 
