@@ -150,6 +150,7 @@ def test_a_models_score_is_read_under_any_case(read):
         ("cp932", ["ねじ締め", "検査"]),
         ("cp1250", ["łączenie", "śruba"]),
         ("cp1252", ["lösen", "Größe prüfen"]),
+        ("cp1252", ["prendre pièce", "visser", "attendre", "serrer la vis"]),
         ("utf-8", ["é"]),
     ],
 )

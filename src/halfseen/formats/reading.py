@@ -27,6 +27,8 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, ArithmeticError, zipfile.BadZipFile, zlib.error)
 CELL = re.compile(rb"[^\r\n,;\t]+")
 SAMPLED_LINES = 1000
+SAMPLED_BYTES = 20_000
+SAMPLED_WORDS = 16  # without accents, which still tell the language
 
 
 @contextmanager
@@ -65,11 +67,12 @@ def read_text(path: Path, limit: limits.Limit = limits.LABEL_BYTES, encoding: st
 
 
 def _sample(data: bytes) -> bytes:
-    """The first cells, and those that are not ASCII. In a whole table, the numbers would outvote the few words."""
+    """The first cells, the first words, and all that are not ASCII. In a whole table, numbers would outvote them."""
     lines = islice((line for line in io.BytesIO(data) if not line.isascii()), SAMPLED_LINES)
     telling = [cell for line in lines for cell in CELL.findall(line) if not cell.isascii()]
     first = [cell[0] for cell in islice(CELL.finditer(data), 4)]
-    return b"\n".join(dict.fromkeys(first + telling))
+    words = dict.fromkeys(cell for cell in CELL.findall(data[:SAMPLED_BYTES]) if cell.replace(b" ", b"").isalpha())
+    return b"\n".join(dict.fromkeys([*first, *islice(words, SAMPLED_WORDS), *telling]))
 
 
 def read_json(path: Path, limit: limits.Limit = limits.LABEL_BYTES, encoding: str | None = None) -> Any:
