@@ -93,6 +93,7 @@ class DetectionCard(Card, frozen=True):
     task: Literal["detection"] = "detection"
     rate_hz: float = Field(gt=0, le=1000)  # the network's clock
     longest_s: float = Field(gt=0, le=1e6)
+    step_s: float | None = Field(None, ge=1e-3, le=1e6)  # the median action, if the model gives each moment one class
     overlapping: list[tuple[str, str]] = []  # pairs of classes that were labelled at the same time
     points: dict[str, Annotated[float, Field(gt=0)]] = {}  # classes of point events, and the length learned for each
     per_person: bool = True  # whether people in company are searched one by one, or the scene as a whole

@@ -11,7 +11,7 @@ import torch
 
 from halfseen.core.segments import SpanIndex, lengths, overlap, tiou
 from halfseen.nn.batch import Candidates
-from halfseen.nn.detector import Detector
+from halfseen.nn.detector import Detector, Segmenter
 from halfseen.nn.precision import mixed_precision
 from halfseen.nn.steps import Steps, batch_of
 
@@ -48,7 +48,9 @@ def points_in(network: Detector, window: Steps, first: int, core: slice) -> Poin
 
 
 def detect(network: Detector, steps: Steps) -> Candidates:
-    """Ranked candidates, after Soft-NMS within each class."""
+    """Ranked candidates: a segmenter's own, or any other's after Soft-NMS within each class."""
+    if isinstance(network, Segmenter):
+        return _segments(network, steps)
     parts = []
     for window in windows(network, steps):
         points = points_in(network, *window)
@@ -63,6 +65,18 @@ def detect(network: Detector, steps: Steps) -> Candidates:
     most = KEPT * math.ceil(len(steps) / KEPT_PER_STEPS)
     order = np.array(soft_nms(spans, found.classes, scores, network.soft_nms_sigma, most), int)
     return Candidates(spans[order], found.classes[order], scores[order])
+
+
+@torch.inference_mode()
+def _segments(network: Segmenter, steps: Steps) -> Candidates:
+    """The windows' cores are joined first, so that a seam cuts no action."""
+    scores, boundaries = [], []
+    for window, _, core in windows(network, steps):
+        output = network(batch_of([[window]], network.device))
+        scores.append(output.logits[0, core].sigmoid().cpu().numpy())
+        boundaries.append(output.boundaries[0, core].cpu().numpy())
+    found = network.segments(np.concatenate(scores), np.concatenate(boundaries))
+    return found[np.argsort(-found.scores, kind="stable")]
 
 
 def soft_nms(spans: np.ndarray, classes: np.ndarray, scores: np.ndarray, sigma: float, most: int) -> list[int]:

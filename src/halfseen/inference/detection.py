@@ -36,8 +36,10 @@ from halfseen.scoring.calibration import calibrated
 class DetectionModel(Model[DetectionCard, Detector]):
     @classmethod
     def untrained(cls, card: DetectionCard) -> Self:
-        method = detector_named(card.method)
-        spec = InputSpec(len(card.classes), card.inputs, card.people, Timeline(card.rate_hz).to_steps(card.longest_s))
+        method = detector_named(card.method, card.step_s)
+        to_steps = Timeline(card.rate_hz).to_steps
+        usual_steps = card.step_s and to_steps(card.step_s)
+        spec = InputSpec(len(card.classes), card.inputs, card.people, to_steps(card.longest_s), usual_steps)
         return cls(card, method.build(spec, method.settings_type.chosen(card.settings)))
 
     @property

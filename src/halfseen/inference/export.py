@@ -17,6 +17,7 @@ from halfseen.inference.detection import DetectionModel
 from halfseen.inference.loading import loaded
 from halfseen.inference.model import AnyModel
 from halfseen.nn.batch import Batch, Signal
+from halfseen.nn.detector import Segmenter
 
 TRACED_STEPS = 205
 OPSET = 18
@@ -51,7 +52,8 @@ class _OneRecording(nn.Module):
         real = torch.ones_like(tensors[0].flatten(1)[None, :, 0])
         output = self.network(Batch(real.bool(), streams, inputs["pose_lead"] * real))
         spans = output.steps[:, None, None] + output.offsets[0] * output.offsets.new_tensor([-1, 1])
-        return output.logits[0].sigmoid(), spans
+        scores = output.logits[0].sigmoid()
+        return scores, spans if output.boundaries is None else output.boundaries[0]
 
 
 def export(model: AnyModel | Place, output: Place, *, overwrite: bool = False) -> None:
@@ -77,10 +79,11 @@ def export(model: AnyModel | Place, output: Place, *, overwrite: bool = False) -
     wrapper = _OneRecording(model).eval()
     sample = tuple(tensor.to(network.device) for tensor in wrapper.samples.values())
     axes = {name: {0: "steps", 1: "people"} if x.ndim > 2 else {0: "steps"} for name, x in wrapper.samples.items()}
-    axes |= {"pose_lead": {0: "steps_or_1"}, "scores": {0: "points"}, "spans": {0: "points"}}
+    timing = "boundaries" if isinstance(network, Segmenter) else "spans"
+    axes |= {"pose_lead": {0: "steps_or_1"}, "scores": {0: "points"}, timing: {0: "points"}}
     names: dict[str, Any] = {
         "input_names": [*wrapper.samples],
-        "output_names": ["scores", "spans"],
+        "output_names": ["scores", timing],
         "dynamic_axes": axes,
     }
     decoding = {"soft_nms_sigma": network.soft_nms_sigma, "reach_steps": network.reach_steps}

@@ -12,6 +12,8 @@ from halfseen.methods.actionformer import ActionFormer
 from halfseen.methods.dyfadet import DyFADet, DyFADetPlus
 from halfseen.methods.gated_srm import GatedSRM
 from halfseen.methods.halfseen import Halfseen, recipe
+from halfseen.methods.halfseen.steps import HalfseenSteps
+from halfseen.methods.halfseen.steps import recipe as step_recipe
 from halfseen.methods.method import Method
 from halfseen.methods.published import Schedule, features_rate_hz
 from halfseen.methods.settings import DetectorSettings
@@ -41,6 +43,7 @@ class DetectionMethod(Method[Detector]):
     settings_type: type[DetectorSettings] = field(kw_only=False)
     fit: Callable[[Any, Any, Dataset, TrainContext], Fitted]  # the recipe, from a network and its settings
     rate_hz: Callable[[Mapping[str, StreamSpec]], float | None] = lambda specs: None  # None leaves it to the labels
+    for_steps: "DetectionMethod | None" = None  # takes its place where one action follows another without gaps
 
 
 def _paper(
@@ -60,7 +63,12 @@ def _srm(refined: bool, gated: bool) -> DetectionMethod:
 
 
 DETECTORS = {
-    "halfseen": DetectionMethod(lambda spec, _: Halfseen(spec), recipe.HalfseenSettings, fit=recipe.fit),
+    "halfseen": DetectionMethod(
+        lambda spec, _: Halfseen(spec),
+        recipe.HalfseenSettings,
+        fit=recipe.fit,
+        for_steps=DetectionMethod(lambda spec, _: HalfseenSteps(spec), step_recipe.StepSettings, fit=step_recipe.fit),
+    ),
     "actionformer": _paper(lambda spec, _: ActionFormer(spec), PaperSettings, EITHER, Schedule(55, 5)),
     "cnn-concat": _srm(refined=False, gated=False),
     "srm-concat": _srm(refined=True, gated=False),
@@ -72,7 +80,8 @@ DETECTORS = {
 }
 
 
-def detector_named(name: str) -> DetectionMethod:
+def detector_named(name: str, step_s: float | None = None) -> DetectionMethod:
+    """The method of that `name`; or with `step_s`, the usual length of a step, its form for steps if it has one."""
     if name not in DETECTORS:
         raise InputError(f"there is no method {name!r} for timed actions; choose from {', '.join(DETECTORS)}")
-    return DETECTORS[name]
+    return (step_s and DETECTORS[name].for_steps) or DETECTORS[name]

@@ -36,21 +36,21 @@ def hidden_joints(skeleton: Skeleton, kind: str, share: float, frames: int, rng:
     return np.broadcast_to(choose(round(share * size[1]), rng), size)
 
 
-def reshaped(piece: Steps, name: str, rng: np.random.Generator) -> Steps:
-    """The poses of that `name` in another build, seen from a slightly different place."""
+def reshaped(piece: Steps, name: str, rng: np.random.Generator, strength: float = 1) -> Steps:
+    """The poses of that `name` in another build, seen from a slightly different place. `strength` scales it all."""
     keypoints, confidence = poses = piece.streams[name]
     points = keypoints[confidence > 0]
     if not len(points):
         return piece
     centre = points.mean(0)
     coordinates = len(centre)
-    transform = np.eye(coordinates) + rng.normal(0, SHEAR, (coordinates, coordinates))
+    transform = np.eye(coordinates) + rng.normal(0, strength * SHEAR, (coordinates, coordinates))
     if coordinates == 3:
-        angle = rng.normal(0, TURN_RADIANS)
+        angle = rng.normal(0, strength * TURN_RADIANS)
         transform = transform @ [[np.cos(angle), 0, np.sin(angle)], [0, 1, 0], [-np.sin(angle), 0, np.cos(angle)]]
     offsets = rng.normal(0, JITTER, keypoints.shape[1:]) + rng.normal(0, SHIFT, coordinates)
     turned = (keypoints - centre).reshape(-1, coordinates) @ transform.astype(np.float32)
-    shift = (centre + _body_spread(poses) * offsets).astype(np.float32)
+    shift = (centre + _body_spread(poses) * strength * offsets).astype(np.float32)
     return piece.with_stream(name, values=turned.reshape(keypoints.shape) + shift)
 
 

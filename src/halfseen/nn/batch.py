@@ -48,3 +48,4 @@ class Output:
     strides: Tensor  # points
     mask: Tensor  # batch x points
     gate: Tensor | None = None  # batch x steps: the weight given to pose, from 0 to 1
+    boundaries: Tensor | None = None  # batch x steps, from a Segmenter: the chance that an action begins there

@@ -83,6 +83,14 @@ class Detector(nn.Module):
         raise NotImplementedError
 
 
+class Segmenter(Detector):
+    """A detector that gives each moment one class at most. Its points are the steps, and its output has boundaries."""
+
+    def segments(self, scores: np.ndarray, boundaries: np.ndarray) -> Candidates:
+        """The actions of a whole track in order of time, from its steps x classes `scores` and its `boundaries`."""
+        raise NotImplementedError
+
+
 class Validator(Protocol):
     """Tries a network on the validation examples. Calibration and threshold come from the best that it was shown."""
 

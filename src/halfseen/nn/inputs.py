@@ -14,6 +14,7 @@ class InputSpec:
     streams: Mapping[str, StreamSpec]
     people: int = 1  # usually in one track at once
     longest_steps: float = 64  # the longest labelled action
+    usual_steps: float | None = None  # the median action, if one follows another without gaps or overlaps
 
     def of_kind(self, *kinds: str) -> dict[str, StreamSpec]:
         return {name: spec for name, spec in self.streams.items() if spec.kind in kinds}

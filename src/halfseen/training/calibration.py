@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from halfseen.formats.annotations import Annotations
 from halfseen.inference.detection import DetectionModel
 from halfseen.nn.batch import Candidates
 from halfseen.nn.checkpoint import joined, tensor_as_text, text_as_tensor, within
 from halfseen.nn.detector import Detector
 from halfseen.nn.steps import Example
+from halfseen.scoring import steps
 from halfseen.scoring.calibration import CUTS, best_threshold, calibrated, fit_calibration
 from halfseen.scoring.detection import EVENT_TIOU, hits, measure, ranked
 
@@ -37,9 +39,13 @@ class Calibrator:
         calibration = fit_calibration(*_scores_and_hits(truth, found))
         found = found.assign(score=calibrated(found.score.to_numpy(), *calibration))
         thinned = model.with_card(threshold=CUTS[0]).accepted_rows(found)
-        threshold = best_threshold(*_scores_and_hits(truth, thinned), len(truth))
+        # Steps are decoded as a sequence, in which a doubtful one is still the best account of its time.
+        threshold = 0 if self.card.step_s else best_threshold(*_scores_and_hits(truth, thinned), len(truth))
         event_f1 = measure(truth, thinned[thinned.score >= threshold])["event_f1"]
         scores = {"mean_mAP": mean_map, "event_f1": round(event_f1, 4)}
+        if self.card.step_s:
+            as_steps = steps.measure(Annotations(truth, {}), found)
+            scores |= {name: round(as_steps[name], 4) for name in ("frame_accuracy", "edit")}
         self.card = model.with_card(calibration=calibration, threshold=threshold, held_out_scores=scores).card
         self.best = copy.deepcopy(network)
 

@@ -51,13 +51,19 @@ def plan_detection(given: TrainingSet, request: Request, problems: Problems) -> 
     lengths_s = timing.point_lengths_s(annotations.events)
     actions = points.widened(annotations.events, lengths_s)
     annotations = replace(annotations, events=actions.sort_values(["video", "start", "end", "label"]))
-    train, validation = split_parts(parts_of(annotations), request.holdout, groups, np.random.default_rng(request.seed))
+    step_s = timing.step_s(annotations) if method.for_steps and not lengths_s else None
+    if step_s:
+        method = detector_named(request.method, step_s)
+        fields = request.card_fields(method, given, problems)
+    rng = np.random.default_rng(request.seed)
+    train, validation = split_parts(parts_of(annotations), request.holdout, groups, rng, are_steps=bool(step_s))
     card = DetectionCard(
         **fields,
         rate_hz=method.rate_hz(fields["inputs"]) or timing.rate_hz(actions, fields["inputs"]),
         longest_s=(actions.end - actions.start).max(),
         points=lengths_s,
-        threshold=UNTUNED_THRESHOLD,
+        step_s=step_s,
+        threshold=0 if step_s else UNTUNED_THRESHOLD,
         held_out=sorted({part.video for part in validation}),
         explained=explained_share(actions, annotations.covered_s, lengths_s),
     )
@@ -87,7 +93,9 @@ class DetectionPlan:
     validation: list[Part]
 
     def fit(self, context: TrainContext, device: torch.device, init: AnyModel | None) -> AnyModel:
-        method = detector_named(self.card.method)
+        if init and isinstance(init.card, DetectionCard) and bool(init.card.step_s) != bool(self.card.step_s):
+            return self._like(init.card).fit(context, device, init)
+        method = detector_named(self.card.method, self.card.step_s)
         settings = method.settings_type.chosen(self.card.settings)
         if settings.freeze and not init:
             raise InputError("freeze keeps the weights of another model; name it with --init")
@@ -119,6 +127,17 @@ class DetectionPlan:
         _say_how_good(model.card, is_occluded=any(len(example.takes) > 1 for example in validation))
         advise(calibrator, validation, self.annotations.events)
         return model
+
+    def _like(self, init: DetectionCard) -> "DetectionPlan":
+        """A detector of any actions can go on to learn steps, but not the other way round."""
+        if init.step_s:
+            raise InputError(
+                "--init names a model of steps, which gives each moment one class, and these labels have gaps or "
+                "overlaps, or are for another method; leave --init out"
+            )
+        settings = detector_named(self.card.method).settings_type.chosen(self.request.settings).model_dump()
+        changes = {"step_s": None, "threshold": UNTUNED_THRESHOLD, "settings": settings}
+        return replace(self, card=self.card.model_copy(update=changes))
 
     def _options_without_people(self, init: AnyModel | None, hardware: Hardware) -> Options | None:
         """If the videos show nobody, and neither the user nor the method insists on poses."""
@@ -177,9 +196,12 @@ class DetectionPlan:
 
     def _say_what_is_labelled(self) -> None:
         say(self.annotations.summary())
+        if self.card.step_s:
+            say("One step follows another here, so each moment gets one step, or none if it is like none of them.")
         if self.validation:
             parts = (f"{one.video} from {one.start_s:.1f} s" if one.start_s else one.video for one in self.validation)
-            say(f"Holding out {', '.join(parts)}, to choose the threshold.")
+            purpose = "calibrate scores" if self.card.step_s else "choose the threshold"
+            say(f"Holding out {', '.join(parts)}, to {purpose}.")
         else:
             say(f"Nothing is held out, so scores are not calibrated and the threshold stays at {self.card.threshold}.")
 
@@ -212,7 +234,10 @@ def _observe(network: Detector, examples: list[Example]) -> None:
 
 
 def _say_how_good(card: DetectionCard, is_occluded: bool) -> None:
-    if scores := card.held_out_scores:
+    scores = card.held_out_scores
+    if scores and card.step_s:
+        say(f"On held-out footage: frame accuracy {scores['frame_accuracy']:.1%}, and edit score {scores['edit']:.1%}.")
+    elif scores:
         say(
             f"On held-out footage{', clear and occluded' if is_occluded else ''}: mAP {scores['mean_mAP']:.1%}, "
             f"and event F1 {scores['event_f1']:.1%} at the chosen threshold of {card.threshold}."

@@ -1,5 +1,6 @@
 """What is held out for validation, for clips and detection alike."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -64,9 +65,12 @@ def held_out_clips(
 
 
 def split_parts(
-    parts: list[Part], share: float, groups: dict[str, str] | None, rng: np.random.Generator
+    parts: list[Part], share: float, groups: dict[str, str] | None, rng: np.random.Generator, are_steps: bool = False
 ) -> tuple[list[Part], list[Part]]:
-    """Parts to train and to validate on: whole groups or recordings, or with few recordings, the end of each."""
+    """Parts to train and to validate on: whole groups or recordings, or with few recordings, the end of each.
+
+    If the actions `are_steps`, a stretch of each stands in for its end, which often holds a closing step.
+    """
     if not share:
         return parts, []
     with_actions = {part.video for part in parts if len(part.actions)}
@@ -75,8 +79,7 @@ def split_parts(
             raise InputError("every labelled action is in one group, so none can be held out; use --holdout 0")
         splits = [_by_group(parts, share, groups, rng)]
     else:
-        halves = [_by_time(part, share) for part in parts]
-        splits = [([half[0] for half in halves], [part for half in halves for part in half[1:]])]
+        splits = [_stretches(parts, share) if are_steps else _ends(parts, share)]
         if len(with_actions) >= FEWEST_TO_HOLD_OUT_WHOLE:
             splits.insert(0, _by_group(parts, share, {one.video: one.video for one in parts}, rng))
     return next(
@@ -95,6 +98,31 @@ def _by_group(
     return [one for one in parts if groups[one.video] not in chosen], [
         one for one in parts if groups[one.video] in chosen
     ]
+
+
+def _ends(parts: list[Part], share: float) -> tuple[list[Part], list[Part]]:
+    halves = [_by_time(part, share) for part in parts]
+    return [half[0] for half in halves], [part for half in halves for part in half[1:]]
+
+
+def _stretches(parts: list[Part], share: float) -> tuple[list[Part], list[Part]]:
+    """Hold out the latest run of that `share` of each part's actions that takes the last of no class."""
+    left = Counter(label for part in parts for label in part.actions.label)
+    train, validation = [], []
+    for part in parts:
+        count = round(share * len(part.actions))
+        runs = (part.actions.iloc[first : first + count] for first in range(len(part.actions) - count, -1, -1))
+        run = next((run for run in runs if count and (left - Counter(run.label)).keys() == left.keys()), None)
+        if run is None:
+            train.append(part)
+            continue
+        left -= Counter(run.label)
+        start_s = run.start.min()
+        end_s = run.end.max()
+        validation.append(part.cut(start_s, end_s))
+        around = [part.cut(part.start_s, start_s), part.cut(end_s, part.end_s)]
+        train += [one for one in around if len(one.actions) and one.length_s > 0]
+    return train, validation
 
 
 def _by_time(part: Part, share: float) -> list[Part]:

@@ -1,4 +1,4 @@
-"""What the labelled times decide about a detector: its clock, its point events and which classes may overlap."""
+"""What the labelled times decide about a detector: its clock, its point events, and how actions follow or overlap."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,10 +8,15 @@ import pandas as pd
 
 from halfseen.core.segments import SpanIndex, lengths, overlap
 from halfseen.core.streams import StreamSpec
+from halfseen.formats.annotations import Annotations
 
 STEPS_IN_A_SHORT_ACTION = 8
 OVERLAP_SHARE = 0.25  # of the shorter action; less is a sloppy boundary
 POINT_LENGTHS_S = (0.3, 1.0)
+ABUTTING_SHARE = 0.2  # of the median action; a shorter gap is a sloppy boundary
+LEAST_ABUTTING = 0.9  # of the changes from one action to the next
+FEWEST_CHANGES = 3
+MOST_OVERLAPPED = 0.02  # of the actions: slips of the labeller
 
 
 def point_lengths_s(actions: pd.DataFrame) -> dict[str, float]:
@@ -31,6 +36,23 @@ def rate_hz(actions: pd.DataFrame, specs: Mapping[str, StreamSpec]) -> float:
     native_hz = max(spec.rate_hz for spec in specs.values())
     short_s = (actions.end - actions.start).groupby(actions.label).quantile(0.1).min()
     return float(native_hz / max(1, math.floor(native_hz * short_s / STEPS_IN_A_SHORT_ACTION)))
+
+
+def step_s(annotations: Annotations) -> float | None:
+    """The median action's length if each person's actions are steps: one follows another, and none overlap."""
+    events = annotations.events.sort_values(["start", "end"])
+    median_s = float((events.end - events.start).median())
+    gaps_s: list[float] = []
+    overlapped = 0
+    for (video, *_), rows in events.groupby([name for name in ("video", "person") if name in events], dropna=False):
+        rows = rows.drop_duplicates(["start", "end", "label"])
+        overlapped += len({row for row, _ in overlapping_rows(rows)})
+        spans = rows[["start", "end"]].to_numpy(float)
+        parts = np.searchsorted(annotations.coverage[str(video)][:, 0], spans.mean(1))
+        gaps_s.extend((spans[1:, 0] - np.maximum.accumulate(spans[:-1, 1]))[np.diff(parts) == 0])
+    if len(gaps_s) < FEWEST_CHANGES or events.label.nunique() < 2 or overlapped > MOST_OVERLAPPED * len(events):
+        return None
+    return round(median_s, 3) if np.mean(np.array(gaps_s) <= ABUTTING_SHARE * median_s) >= LEAST_ABUTTING else None
 
 
 def overlapping(tracks: Sequence[pd.DataFrame]) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from halfseen.formats.model_card import Card
 from halfseen.inference.model import AnyModel
 
 OwnCard = TypeVar("OwnCard", bound=Card)
-INHERITED_FIELDS = {"rate_hz", "longest_s", "people"}  # they decide a network's clock and size
+INHERITED_FIELDS = {"rate_hz", "longest_s", "step_s", "people"}  # they decide a network's clock and size
 
 
 def continuing(card: OwnCard, init: AnyModel, build: Callable[[OwnCard], AnyModel]) -> OwnCard:

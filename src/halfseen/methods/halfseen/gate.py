@@ -1,5 +1,6 @@
 """How much say each expert has, at each step."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -43,16 +44,15 @@ class Gate(nn.Module):
         self.register_buffer("usual_lead", torch.zeros(()))
 
     def forward(self, opinions: Opinions) -> Output:
-        return self._weighed(opinions, self.weights)
+        return self.weighed(opinions, self.weights)
 
     def fit(self, opinions: Opinions, actions: list[Actions]) -> None:
         untuned = self._untuned(self.weights.shape[-1]).to(self.weights)
+        self.weights.copy_(fitted_weights(untuned, self.loss_of_weights(opinions, actions), PULL, FITTING_STEPS))
+
+    def loss_of_weights(self, opinions: Opinions, actions: list[Actions]) -> Callable[[Tensor], Tensor]:
         targets = voting.targets(actions, self(opinions))
-
-        def loss(weights: Tensor) -> Tensor:
-            return voting.loss(self._weighed(opinions, weights), targets).log()
-
-        self.weights.copy_(fitted_weights(untuned, loss, PULL, FITTING_STEPS))
+        return lambda weights: voting.loss(self.weighed(opinions, weights), targets).log()
 
     def _untuned(self, experts: int) -> Tensor:
         weights = torch.zeros(2, 2, experts)
@@ -60,7 +60,8 @@ class Gate(nn.Module):
             weights[:, 1, -1] = 0.75
         return weights
 
-    def _weighed(self, opinions: Opinions, weights: Tensor) -> Output:
+    def shares(self, opinions: Opinions, weights: Tensor) -> Tensor:
+        """(naming, timing) x batch x steps x experts."""
         confidence = _smoothed(opinions.confidence - USUAL_CONFIDENCE, opinions.mask)  # batch x steps x 1
         favour = torch.where(opinions.present, 0.0, ABSENT_LOGIT)  # batch x steps x experts
         if self.last_is_pose:
@@ -69,7 +70,10 @@ class Gate(nn.Module):
             favour = favour + F.pad(LEAD_WEIGHT * lead, (weights.shape[-1] - 1, 0))
         levels = weights[:, 0, None, None]
         slopes = weights[:, 1, None, None]
-        naming, timing = (levels + 2 * slopes * confidence + favour).softmax(-1)  # each batch x steps x experts
+        return (levels + 2 * slopes * confidence + favour).softmax(-1)
+
+    def weighed(self, opinions: Opinions, weights: Tensor) -> Output:
+        naming, timing = self.shares(opinions, weights)
         classes = opinions.raw.shape[2] // 3
         logits = (opinions.raw[:, :, :classes] * naming[:, :, None]).sum(-1)
         distances = (opinions.raw[:, :, classes:] * timing[:, :, None]).sum(-1)

@@ -1,7 +1,9 @@
 """How the default detector is trained."""
 
 import math
+from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 import torch
 from pydantic import Field
@@ -12,7 +14,7 @@ from halfseen.methods.halfseen.weighing import train_and_weigh
 from halfseen.methods.settings import DetectorSettings
 from halfseen.nn.detector import Dataset, Fitted
 from halfseen.nn.loop import Recipe, TrainContext, Trainer
-from halfseen.nn.steps import batch_of
+from halfseen.nn.steps import Sample, batch_of
 
 EPOCHS = 60
 FEWEST_UPDATES = 800
@@ -36,7 +38,7 @@ def fit(network: Halfseen, settings: HalfseenSettings, data: Dataset, context: T
 
     def weigh() -> None:
         if data.validation and len(network.experts) > 1:
-            _fit_gate(trainer, Splicer(data.validation, network.spec, context.rng, varied=False))
+            fit_gate(trainer, Splicer(data.validation, network.spec, context.rng, varied=False))
         data.validate(trainer.average)
 
     train = Splicer(data.train, network.spec, context.rng)
@@ -44,7 +46,7 @@ def fit(network: Halfseen, settings: HalfseenSettings, data: Dataset, context: T
     return Fitted(trainer.average, trainer.done)
 
 
-def _fit_gate(trainer: Trainer[Halfseen], validation: Splicer) -> None:
+def fit_gate(trainer: Trainer[Any], validation: Iterable[list[Sample]]) -> None:
     samples = [sample for batch in islice(validation, GATE_BATCHES) for sample in batch]
     with torch.no_grad():
         opinions = trainer.average.opinions(batch_of([pieces for pieces, _ in samples], trainer.average.device))

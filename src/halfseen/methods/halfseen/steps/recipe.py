@@ -1,0 +1,43 @@
+"""How the default detector is trained on steps."""
+
+import math
+
+from pydantic import Field
+
+from halfseen.methods.halfseen.recipe import VALIDATED_AT, fit_gate
+from halfseen.methods.halfseen.steps import HalfseenSteps
+from halfseen.methods.halfseen.steps.batches import Sequencer
+from halfseen.methods.halfseen.weighing import train_and_weigh
+from halfseen.methods.settings import DetectorSettings
+from halfseen.nn.detector import Dataset, Fitted
+from halfseen.nn.loop import Recipe, TrainContext, Trainer
+
+EPOCHS = 60
+FEWEST_UPDATES = 500
+MOST_UPDATES = 1500
+
+
+class StepSettings(DetectorSettings):
+    learning_rate: float = Field(4e-3, gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+
+
+def fit(network: HalfseenSteps, settings: StepSettings, data: Dataset, context: TrainContext) -> Fitted:
+    everything = Sequencer(data.everything, network.spec, context.rng)
+    per_epoch = math.ceil(sum(map(len, data.everything)) / (everything.window * everything.windows))
+    usual = min(max(EPOCHS * per_epoch, FEWEST_UPDATES), MOST_UPDATES)
+    updates = context.epochs * per_epoch if context.epochs else usual
+    trainer = Trainer(network, Recipe(updates, settings.learning_rate, settings.weight_decay), context)
+
+    def weigh() -> None:
+        if not data.validation:
+            return
+        trainer.average.remember(data.train)
+        if len(network.panels) > 1:
+            fit_gate(trainer, Sequencer(data.validation, network.spec, context.rng, varied=False))
+        data.validate(trainer.average)
+
+    train = Sequencer(data.train, network.spec, context.rng)
+    train_and_weigh(trainer, network.losses(train), VALIDATED_AT, weigh, network.losses(everything))
+    trainer.average.remember(data.everything)
+    return Fitted(trainer.average, trainer.done)
