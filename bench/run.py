@@ -13,6 +13,7 @@ import people
 import robustness
 import scale
 import speed
+import steps
 
 PARTS = {
     "references": accuracy.references,
@@ -31,6 +32,9 @@ PARTS = {
     "attribution": people.attribution,
     "drawn-crowds": people.drawn_crowds,
     "fusion": accuracy.fusion,
+    "steps": steps.report,
+    "steps-left-out": steps.leave_one_out,
+    "steps-choices": steps.cross_validate,
     "drawn-scenes": accuracy.drawn_scenes,
     "detectors": accuracy.detectors,
     "clips": clips.headline,

@@ -29,9 +29,10 @@ from halfseen.nn.detector import Segmenter
 from halfseen.nn.inputs import InputSpec
 from halfseen.nn.steps import Example, batch_of
 
-MEMBERS = 1
+MEMBERS = 3
 FEWEST_LAYERS = 7
 MOST_BLENDED = 0.5
+HEADING_FREE_NOISE = 0.2  # of the usual blending and offsets, where place and heading are already left out
 SMOOTHING = 0.05
 BOUNDARY_WEIGHT = 4.0
 # For how many usual actions an expert still has a say after its stream is lost, if no other is left.
@@ -56,6 +57,10 @@ class Panel(nn.Module):
         self.familiarity = Familiarity(usual_steps)
         self.bridged_steps = math.ceil((BRIDGED_POSE if is_pose else BRIDGED) * usual_steps)
         self.reach_steps = max(2**layers, means.REACH * usual_steps)
+
+    @property
+    def noise(self) -> float:
+        return HEADING_FREE_NOISE if isinstance(self.measures, PoseMeasures) and self.measures.turns_freely else 1.0
 
     def forward(self, measures: Measures, mask: Tensor) -> Tensor:
         """The experts' mean logits."""
@@ -126,8 +131,8 @@ class HalfseenSteps(Segmenter):
         for name, panel in self._panels.items():
             measures = Measures(*(x[:, window] for x in self._measures(batch, name, batch.mask)))
             for expert in panel.experts:
-                shares = MOST_BLENDED * torch.rand(len(actions), 1, 1, device=self.device)
-                raw = expert(measures, mask, shares)
+                shares = panel.noise * MOST_BLENDED * torch.rand(len(actions), 1, 1, device=self.device)
+                raw = expert(measures, mask, shares, panel.noise)
                 naming = F.cross_entropy(raw[..., :-1].mT, mixed(named, shares).mT, label_smoothing=SMOOTHING)
                 timing = F.binary_cross_entropy_with_logits(raw[..., -1:], mixed(begins, shares))
                 losses.append(naming + BOUNDARY_WEIGHT * timing)
@@ -136,8 +141,8 @@ class HalfseenSteps(Segmenter):
     def segments(self, scores: np.ndarray, boundaries: np.ndarray) -> Candidates:
         found = self.order.decode(scores, boundaries)
         support = [scores[slice(*span), label].mean() for span, label in zip(found.spans, found.classes, strict=True)]
-        spans = np.where(found.spans < len(scores), found.spans - 0.5, len(scores)).clip(0)  # between two steps
-        return Candidates(spans, found.classes, np.array(support, float))
+        is_inside = (found.spans > 0) & (found.spans < len(scores))
+        return Candidates(found.spans - float(self.order.lead) * is_inside, found.classes, np.array(support, float))
 
     def _judged(self, batch: Batch, name: str) -> tuple[Tensor, Tensor]:
         """What a stream's familiarity goes by, and where that is seen."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from halfseen.methods.halfseen.steps import means
+from halfseen.methods.halfseen.steps.order import first_steps
 from halfseen.nn import augment
 from halfseen.nn.batch import Actions
 from halfseen.nn.inputs import InputSpec
@@ -13,6 +14,7 @@ from halfseen.nn.steps import Example, Sample, Steps
 BATCH_STEPS = 1024
 SHORTEST_WINDOW = 64
 WINDOW_IN_ACTIONS = 8
+SHORTEST_PAUSE_STEPS = 2
 LOG_STRETCH = 0.3
 SLOWED = 0.05  # the chance that an action takes far longer
 MOST_SLOWED = 4.0
@@ -59,14 +61,14 @@ class Sequencer:
         """The rows of one window, and its actions. Past its end, the footage goes on from its start."""
         rng = self.rng
         pace = rng.uniform(-LOG_STRETCH, LOG_STRETCH)
-        at = rng.uniform(-0.5, steps - 0.5)
+        at = rng.uniform(0, steps - 1)
         run = int(np.searchsorted(runs.spans[:, 1], at))
         rows: list[np.ndarray] = []
         spans = []
         classes = []
         filled = 0
         while filled < self.window:
-            start, end = runs.spans[run]
+            start, end = runs.spans[run] - 0.5
             speed = np.exp(self.varied * (pace + rng.uniform(-LOG_STRETCH, LOG_STRETCH) / 2))
             if self.varied and rng.random() < SLOWED:
                 speed /= rng.uniform(1, MOST_SLOWED)
@@ -104,20 +106,20 @@ class Sequencer:
 
 
 def _runs(example: Example) -> Actions:
-    """The actions end to end, with the class -1 for each pause. A hole of less than two steps is a sloppy boundary."""
+    """The actions end to end in whole steps, with the class -1 for each pause. A brief hole is a sloppy boundary."""
     order = np.argsort(example.actions.spans[:, 0], kind="stable")
-    last = len(example) - 0.5
-    ends = [-0.5]
+    spans = first_steps(example.actions.spans[order]).clip(0, len(example))
+    ends = [0]
     classes = []
-    for (start, end), label in zip(example.actions.spans[order], example.actions.classes[order], strict=True):
-        if start - ends[-1] >= 2:
+    for (start, end), label in zip(spans, example.actions.classes[order], strict=True):
+        if start - ends[-1] >= SHORTEST_PAUSE_STEPS:
             ends.append(start)
             classes.append(-1)
-        if min(end, last) > ends[-1]:
-            ends.append(min(end, last))
+        if end > ends[-1]:
+            ends.append(end)
             classes.append(label)
-    if last - ends[-1] >= 2 or not classes:
-        ends.append(last)
+    if len(example) - ends[-1] >= SHORTEST_PAUSE_STEPS or not classes:
+        ends.append(len(example))
         classes.append(-1)
-    ends[-1] = last
+    ends[-1] = len(example)
     return Actions(np.c_[ends[:-1], ends[1:]], np.array(classes))

@@ -13,6 +13,8 @@ DROPOUT = 0.2
 # Of whole measures, for a whole window: it is people and days that differ, and noise at each step would average away.
 MEASURE_DROPOUT = 0.2
 MEASURE_OFFSET = 0.3
+BLANKED = 0.15  # of the time, unless the stream is a pose, in runs of
+BLANKED_STEPS = 16
 
 
 class Expert(nn.Module):
@@ -23,20 +25,23 @@ class Expert(nn.Module):
         self.convs = nn.ModuleList(_DilatedConv(2**layer) for layer in range(layers))
         self.head = nn.Linear(WIDTH, outputs)
 
-    def _encoded(self, measures: Measures) -> Tensor:
+    def _encoded(self, measures: Measures, noise: float) -> Tensor:
         """Batch x steps x WIDTH. Of several bodies the strongest response is kept, so their order does not matter."""
         values, seen = measures
         if self.training:
             kept = F.dropout(torch.ones_like(values[:, :1]), MEASURE_DROPOUT)
-            values = torch.addcmul(kept * MEASURE_OFFSET * torch.randn_like(kept), values, kept)
+            values = torch.addcmul(kept * noise * MEASURE_OFFSET * torch.randn_like(kept), values, kept)
         if self.second is None:
             return masked(self.first(values), seen)[:, :, 0]
         return masked(self.second(masked(self.first(values).relu(), seen).amax(2)), seen.any(-1))
 
-    def forward(self, measures: Measures, mask: Tensor, blended: Tensor | None = None) -> Tensor:
-        """`blended` is the share of its neighbour in the batch that each window gets."""
-        x = self._encoded(measures)
+    def forward(self, measures: Measures, mask: Tensor, blended: Tensor | None = None, noise: float = 0) -> Tensor:
+        """In training, each window is `blended` with that share of its neighbour, and `noise` scales the offsets."""
+        x = self._encoded(measures, noise)
         x = x if blended is None else mixed(x, blended)
+        if self.training and self.second is None:
+            shown = torch.rand_like(x[:, ::BLANKED_STEPS, 0]) > BLANKED
+            x = masked(x, shown.repeat_interleave(BLANKED_STEPS, 1)[:, : x.shape[1]])
         kept = (torch.rand_like(x) > DROPOUT) / (1 - DROPOUT) if self.training else None
         for layer, conv in enumerate(self.convs):
             branch = conv(masked(x, mask)).relu()

@@ -16,13 +16,14 @@ from halfseen.nn.batch import Actions
 
 # Costs are in nats. The evidence of a step of the usual length counts as this many independent looks at it.
 LOOKS = 12.0
-MOST_ORDER_COST = 2.0
+MOST_ORDER_COST = 3.0
 REPEAT_COST = 2.0
 MOST_SLOW_COST = 3.0
-MOST_BRIEF_COST = 10.0  # more than any order costs, or a skipped step would be put back as a brief one
+BRIEF_WEIGHT = 2.5
+MOST_BRIEF_COST = 20.0  # more than any order costs, or a skipped step would be put back as a brief one
 PAUSE_COST = 4.0  # to begin one, and again to end it
 BOUNDARY_WEIGHT = 1.5
-EVEN_BOUNDARY = 0.12  # the chance that speaks neither for a boundary nor against it
+BOUNDARY_STEPS = 2  # over which the chance of one boundary is spread
 LEAST_PROBABILITY = 1e-3
 PRIOR_LOG_SPREAD = 0.6  # of durations, with the weight of
 PRIOR_STEPS = 3  # so many labelled steps
@@ -30,10 +31,16 @@ LONGEST_JUDGED = 6  # usual steps; anything longer costs the same
 SHORTEST_PAUSE = 0.5  # likewise
 
 
+def first_steps(times: np.ndarray) -> np.ndarray:
+    """The first step at or after each of the `times`, which may have been rounded in their file."""
+    return np.asarray(np.ceil(times - 0.25), int)
+
+
 class Order(nn.Module):
     follows: Tensor  # classes x classes: how often the second came straight after the first
     log_length: Tensor  # classes: the mean, in steps
     log_spread: Tensor
+    lead: Tensor  # of a boundary, before the first step after it: 0 if labels fall on steps, and a half if anywhere
 
     def __init__(self, classes: int, usual_steps: float) -> None:
         super().__init__()
@@ -41,6 +48,7 @@ class Order(nn.Module):
         self.register_buffer("follows", torch.zeros(classes, classes))
         self.register_buffer("log_length", torch.zeros(classes))
         self.register_buffer("log_spread", torch.ones(classes))
+        self.register_buffer("lead", torch.zeros(()))
 
     def observe(self, labelled: Sequence[Actions]) -> None:
         """Learn from the actions of each `labelled` part of a track."""
@@ -50,7 +58,9 @@ class Order(nn.Module):
             np.add.at(follows, (sequence[:-1], sequence[1:]), 1)
         self.follows.copy_(torch.from_numpy(follows))
         classes = np.concatenate([actions.classes for actions in labelled])
-        logs = np.log(np.concatenate([lengths(actions.spans) for actions in labelled]).clip(1))
+        spans = np.concatenate([actions.spans for actions in labelled])
+        self.lead.fill_(np.mean(first_steps(spans) - spans))
+        logs = np.log(lengths(spans).clip(1))
         for label in range(len(follows)):
             own = logs[classes == label] if label in classes else logs
             squares = len(own) * own.var() + PRIOR_STEPS * PRIOR_LOG_SPREAD**2
@@ -70,7 +80,8 @@ class Order(nn.Module):
         with_pause = np.c_[probabilities, 1 - probabilities.sum(1)].astype(float)
         evidence = np.log(with_pause.clip(0) + LEAST_PROBABILITY) * LOOKS / max(self.usual_steps, LOOKS)
         chances = boundaries.astype(float).clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-        begins = BOUNDARY_WEIGHT * (logit(chances) - logit(EVEN_BOUNDARY))
+        usual_chance = min(BOUNDARY_STEPS / self.usual_steps, 0.5)
+        begins = BOUNDARY_WEIGHT * (logit(chances) - logit(usual_chance))
         found = _best_path(evidence, begins, self._order_costs(), self._duration_costs())
         named = found.classes < len(self.follows)
         return Actions(found.spans[named], found.classes[named])
@@ -88,7 +99,8 @@ class Order(nn.Module):
         """Lengths from 1 x classes, with the pause last."""
         steps = np.arange(1, LONGEST_JUDGED * self.usual_steps + 2)[:, None]
         spreads = (np.log(steps) - self.log_length.cpu().numpy()) / self.log_spread.cpu().numpy()
-        costs = np.minimum(spreads**2 / 2, np.where(spreads < 0, MOST_BRIEF_COST, MOST_SLOW_COST))
+        costs = spreads**2 / 2
+        costs = np.where(spreads < 0, (BRIEF_WEIGHT * costs).clip(max=MOST_BRIEF_COST), costs.clip(max=MOST_SLOW_COST))
         return np.c_[costs, MOST_BRIEF_COST * (steps < SHORTEST_PAUSE * self.usual_steps)]
 
 

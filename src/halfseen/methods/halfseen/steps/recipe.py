@@ -12,9 +12,9 @@ from halfseen.methods.settings import DetectorSettings
 from halfseen.nn.detector import Dataset, Fitted
 from halfseen.nn.loop import Recipe, TrainContext, Trainer
 
-EPOCHS = 60
+EPOCHS = 35
 FEWEST_UPDATES = 500
-MOST_UPDATES = 1500
+MOST_UPDATES = 1000
 
 
 class StepSettings(DetectorSettings):
