@@ -15,6 +15,7 @@ from halfseen.core.streams import StreamSpec
 from halfseen.formats.annotations import Annotations
 from halfseen.inference.decoding import detect
 from halfseen.inference.detection import DetectionModel
+from halfseen.inference.telling import StepTeller
 from halfseen.methods.halfseen.steps.measures import PoseMeasures
 from halfseen.methods.halfseen.steps.order import Order, _best_path
 from halfseen.nn.batch import Actions, Signal
@@ -115,6 +116,26 @@ def test_order_settles_what_the_picture_leaves_open():
     order.observe([Actions(20 * np.c_[:40, 1:41], np.arange(40) % 4)])
     probabilities = np.repeat([[1, 0, 0, 0], [0, 0.48, 0, 0.52], [0, 0, 1, 0]], 20, 0)
     assert order.decode(probabilities, np.full(60, 0.1)).classes.tolist() == [0, 1, 2]
+
+
+def test_live_steps_come_once_and_join_up_though_passes_differ_and_one_outlasts_the_window():
+    truth = end_to_end("abcdabbcd", [2, 2, 2, 2, 50, 2, 2, 2, 2]).assign(person=None)
+    rng = np.random.default_rng(0)
+    teller = StepTeller(2)
+    told = []
+    for now_s in np.arange(0.5, 66.5, 0.5):
+        edges_s = (np.r_[0, truth.end] + rng.uniform(-0.2, 0.2, 10)).clip(max(now_s - 20, 0), now_s)
+        found = truth.assign(start=edges_s[:-1], end=edges_s[1:]).query("end > start")
+        told += teller.new(found, now_s - 15, now_s if now_s < 66 else np.inf).to_dict("records")
+    told = pd.DataFrame(told)
+    assert told.label.tolist() == truth.label.tolist()
+    assert told.start[1:].tolist() == told.end[:-1].tolist()
+    assert told.end.to_numpy() == pytest.approx(truth.end, abs=0.2)
+
+
+def test_one_brief_class_does_not_make_long_steps_costly():
+    rows = end_to_end(CYCLE * 5, [0.1, 60, 60, 60] * 5)
+    assert timing.rate_hz(rows, {"force": StreamSpec("sensors", "signal", (3,), 1000)}, 60) == pytest.approx(1, abs=0.1)
 
 
 def animals(rng, steps=200, turning=0.3):

@@ -23,6 +23,7 @@ from halfseen.formats.discovery import Place
 from halfseen.inference.detection import DetectionModel
 from halfseen.inference.loading import loaded
 from halfseen.inference.model import AnyModel
+from halfseen.inference.telling import StepTeller
 
 SETTLED_S = 0.6  # after an action's end, by when more footage seldom changes it
 FIELDS = ["start", "end", "label", "score", "visible", "person"]
@@ -87,6 +88,10 @@ def _is_served_by_a_camera(model: DetectionModel) -> bool:
     )
 
 
+def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(rows[FIELDS].astype(object).where(rows[FIELDS].notna(), None).to_dict("records"))
+
+
 class _Camera:
     """A pipeline for each zone, begun afresh if the picture changes size."""
 
@@ -127,6 +132,8 @@ class _Window:
         self._first = 0
         self._steps: list[list[Observation]] = []  # each has one for each zone
         self._told = pd.DataFrame()
+        step_s = model.card.step_s
+        self._teller = StepTeller(max(SETTLED_S, step_s)) if step_s else None  # the next step settles a boundary
 
     def add(self, observations: list[Observation] | None) -> None:
         if observations is None:
@@ -144,6 +151,10 @@ class _Window:
         recording = self._recording()
         offset_s = TIMELINE.to_seconds(self._first)
         found = self._model.find(recording)
+        if self._teller:
+            found = found.assign(start=(found.start + offset_s).round(3), end=(found.end + offset_s).round(3))
+            edge_s = offset_s + TIMELINE.to_seconds(self._reach) / 2
+            return _records(self._teller.new(found, edge_s, np.inf if everything else offset_s + recording.duration_s))
         if self._first:  # nearer the window's edge than this, an action may be cut, and has had its turn
             found = found[found.start > TIMELINE.to_seconds(self._reach) / 2]
         found = found[everything | (found.end <= recording.duration_s - SETTLED_S)]
@@ -153,7 +164,7 @@ class _Window:
         told = self._told[self._told.end > offset_s] if len(self._told) else found[:0]
         new = self._model.accepted_rows(self._model.joined([told.assign(told=True), found])).query("not told")
         self._told = self._model.joined([told, new])
-        return list(new[FIELDS].astype(object).where(new[FIELDS].notna(), None).to_dict("records"))
+        return _records(new)
 
     def _recording(self) -> Recording:
         needs = self._model.needs

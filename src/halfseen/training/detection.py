@@ -59,7 +59,7 @@ def plan_detection(given: TrainingSet, request: Request, problems: Problems) -> 
     train, validation = split_parts(parts_of(annotations), request.holdout, groups, rng, are_steps=bool(step_s))
     card = DetectionCard(
         **fields,
-        rate_hz=method.rate_hz(fields["inputs"]) or timing.rate_hz(actions, fields["inputs"]),
+        rate_hz=method.rate_hz(fields["inputs"]) or timing.rate_hz(actions, fields["inputs"], step_s),
         longest_s=(actions.end - actions.start).max(),
         points=lengths_s,
         step_s=step_s,

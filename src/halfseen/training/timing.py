@@ -11,6 +11,7 @@ from halfseen.core.streams import StreamSpec
 from halfseen.formats.annotations import Annotations
 
 STEPS_IN_A_SHORT_ACTION = 8
+MOST_STEPS_IN_A_USUAL_ACTION = 64
 OVERLAP_SHARE = 0.25  # of the shorter action; less is a sloppy boundary
 POINT_LENGTHS_S = (0.3, 1.0)
 ABUTTING_SHARE = 0.2  # of the median action; a shorter gap is a sloppy boundary
@@ -31,11 +32,15 @@ def point_lengths_s(actions: pd.DataFrame) -> dict[str, float]:
     return lengths_s
 
 
-def rate_hz(actions: pd.DataFrame, specs: Mapping[str, StreamSpec]) -> float:
-    """The fastest stream's rate, divided for as long as the briefest class still spans enough steps."""
+def rate_hz(actions: pd.DataFrame, specs: Mapping[str, StreamSpec], step_s: float | None = None) -> float:
+    """The fastest stream's rate, divided for as long as the briefest class still spans enough steps.
+
+    A sequence costs more the longer its actions are, so it is divided further if `step_s` would span too many.
+    """
     native_hz = max(spec.rate_hz for spec in specs.values())
     short_s = (actions.end - actions.start).groupby(actions.label).quantile(0.1).min()
-    return float(native_hz / max(1, math.floor(native_hz * short_s / STEPS_IN_A_SHORT_ACTION)))
+    least = math.ceil(native_hz * step_s / MOST_STEPS_IN_A_USUAL_ACTION) if step_s else 1
+    return float(native_hz / max(least, math.floor(native_hz * short_s / STEPS_IN_A_SHORT_ACTION)))
 
 
 def step_s(annotations: Annotations) -> float | None:

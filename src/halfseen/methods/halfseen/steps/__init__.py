@@ -27,6 +27,7 @@ from halfseen.nn.batch import Actions, Batch, Candidates, Output
 from halfseen.nn.body import BodyFrame
 from halfseen.nn.detector import Segmenter
 from halfseen.nn.inputs import InputSpec
+from halfseen.nn.layers import Standardise
 from halfseen.nn.steps import Example, batch_of
 
 MEMBERS = 3
@@ -74,6 +75,9 @@ class HalfseenSteps(Segmenter):
         super().__init__(spec)
         assert spec.usual_steps
         self._panels = {name: Panel(spec, name, math.ceil(spec.usual_steps)) for name in spec.streams}
+        for name, stream in spec.of_kind("embedding").items():
+            if stream.made_by is None:  # a user's features may each have their own unit, as sensors do
+                self.standardise[name] = Standardise(stream.channels, one_unit=False)
         self.panels = nn.ModuleDict(self._panels)
         self.reach_steps = max(panel.reach_steps for panel in self._panels.values())
         self.gate = StepGate(len(spec.streams), last_is_pose=POSE in spec.streams)
@@ -103,7 +107,7 @@ class HalfseenSteps(Segmenter):
             panel.familiarity.observe(runs[name])
 
     def opinions(self, batch: Batch) -> Opinions:
-        """`present` is a share here: how far each panel is to be believed."""
+        """`present` runs from 0 to 1 here: how far each stream is to be believed."""
         raws = []
         direct = []
         bridged = []

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-REACH = 12  # usual actions each way, over which a stream's level is taken
-CONTEXT_STEPS = 32
+REACH = 20  # usual actions each way, over which a stream's level is taken
+CONTEXT_STEPS = 64
 TINY = 1e-6
 
 

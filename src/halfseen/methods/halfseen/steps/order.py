@@ -15,14 +15,14 @@ from halfseen.core.segments import lengths
 from halfseen.nn.batch import Actions
 
 # Costs are in nats. The evidence of a step of the usual length counts as this many independent looks at it.
-LOOKS = 12.0
+LOOKS = 8.0
 MOST_ORDER_COST = 3.0
 REPEAT_COST = 2.0
 MOST_SLOW_COST = 3.0
 BRIEF_WEIGHT = 2.5
 MOST_BRIEF_COST = 20.0  # more than any order costs, or a skipped step would be put back as a brief one
 PAUSE_COST = 4.0  # to begin one, and again to end it
-BOUNDARY_WEIGHT = 1.5
+BOUNDARY_WEIGHT = 2.0
 BOUNDARY_STEPS = 2  # over which the chance of one boundary is spread
 LEAST_PROBABILITY = 1e-3
 PRIOR_LOG_SPREAD = 0.6  # of durations, with the weight of
