@@ -16,6 +16,7 @@ from halfseen.formats.annotations import Annotations
 from halfseen.inference.decoding import detect
 from halfseen.inference.detection import DetectionModel
 from halfseen.inference.telling import StepTeller
+from halfseen.inference.watch import _live
 from halfseen.methods.halfseen.steps.measures import PoseMeasures
 from halfseen.methods.halfseen.steps.order import Order, _best_path
 from halfseen.nn.batch import Actions, Signal
@@ -215,7 +216,7 @@ def test_every_moment_gets_one_step_without_a_threshold(job):
     assert found.end.to_numpy() == pytest.approx(labels.end, abs=0.3)
     assert model.card.held_out_scores["frame_accuracy"] > 0.85
     assert model.predict(**inputs, all=True).score.is_monotonic_decreasing
-    assert len(model.predict(**inputs, threshold=found.score.nlargest(10).min())) == 10
+    assert len(model.predict(**inputs, threshold=found.score.nsmallest(5).max())) == len(found) - 4
 
 
 def test_skipped_and_slow_steps_are_reported_as_they_happened(job):
@@ -251,6 +252,15 @@ def test_the_seams_of_a_long_recording_do_not_show(job, monkeypatch):
     whole = detect(network, steps)
     monkeypatch.setattr(network, "window_steps", 100)
     assert sorted(detect(network, steps).spans.tolist()) == sorted(whole.spans.tolist())
+
+
+def test_the_ends_of_a_recording_count_but_those_of_a_cameras_window_do_not(job):
+    model = job[0]
+    batch = batch_of([[steps_of(model, *[work(CYCLE * 4, 2, np.random.default_rng(1))] * 2)]], CPU)
+    with torch.no_grad():
+        differs = (_live(model).network(batch).logits != model.network(batch).logits).any(-1)[0]
+    assert differs[[0, -1]].all()
+    assert not model.network.is_live
 
 
 def test_training_goes_on_from_a_model_of_steps_only_with_steps(job):

@@ -1,5 +1,6 @@
 """`watch`: each action, once, soon after it ends."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -24,6 +25,7 @@ from halfseen.inference.detection import DetectionModel
 from halfseen.inference.loading import loaded
 from halfseen.inference.model import AnyModel
 from halfseen.inference.telling import StepTeller
+from halfseen.nn.detector import Segmenter
 
 SETTLED_S = 0.6  # after an action's end, by when more footage seldom changes it
 FIELDS = ["start", "end", "label", "score", "visible", "person"]
@@ -88,6 +90,13 @@ def _is_served_by_a_camera(model: DetectionModel) -> bool:
     )
 
 
+def _live(model: DetectionModel) -> DetectionModel:
+    network = copy.copy(model.network)
+    if isinstance(network, Segmenter):
+        network.is_live = True
+    return DetectionModel(model.card, network)
+
+
 def _records(rows: pd.DataFrame) -> list[dict[str, Any]]:
     return list(rows[FIELDS].astype(object).where(rows[FIELDS].notna(), None).to_dict("records"))
 
@@ -126,7 +135,7 @@ class _Window:
     """The latest steps: enough for the longest action, and for all that the network looks at around it."""
 
     def __init__(self, model: DetectionModel, zones: Sequence[Zone]) -> None:
-        self._model = model
+        self._model = _live(model)
         self._zones: Sequence[Zone | None] = [*zones] or [None]
         self._reach = TIMELINE.count(model.timeline.to_seconds(model.network.reach_steps))
         self._first = 0

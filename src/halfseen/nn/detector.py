@@ -86,6 +86,8 @@ class Detector(nn.Module):
 class Segmenter(Detector):
     """A detector that gives each moment one class at most. Its points are the steps, and its output has boundaries."""
 
+    is_live = False  # whether what it is shown is a camera's latest steps, whose ends are not those of the work
+
     def segments(self, scores: np.ndarray, boundaries: np.ndarray) -> Candidates:
         """The actions of a whole track in order of time, from its steps x classes `scores` and its `boundaries`."""
         raise NotImplementedError

@@ -16,7 +16,7 @@ from halfseen.core.recording import POSE
 from halfseen.core.segments import merged
 from halfseen.methods.halfseen.encoders import filled
 from halfseen.methods.halfseen.gate import Opinions
-from halfseen.methods.halfseen.steps import means
+from halfseen.methods.halfseen.steps import ends, means
 from halfseen.methods.halfseen.steps.expert import Expert
 from halfseen.methods.halfseen.steps.familiarity import Familiarity
 from halfseen.methods.halfseen.steps.gate import StepGate, targets
@@ -63,9 +63,9 @@ class Panel(nn.Module):
     def noise(self) -> float:
         return HEADING_FREE_NOISE if isinstance(self.measures, PoseMeasures) and self.measures.turns_freely else 1.0
 
-    def forward(self, measures: Measures, mask: Tensor) -> Tensor:
+    def forward(self, measures: Measures, nearness: Tensor, mask: Tensor) -> Tensor:
         """The experts' mean logits."""
-        return torch.stack([expert(measures, mask) for expert in self.experts]).mean(0)
+        return torch.stack([expert(measures, nearness, mask) for expert in self.experts]).mean(0)
 
 
 class HalfseenSteps(Segmenter):
@@ -115,7 +115,8 @@ class HalfseenSteps(Segmenter):
             x, seen = self._judged(batch, name)
             familiarity = panel.familiarity(x, seen)
             # What is strange is hidden, or it would shift the level of the steps around it.
-            raws.append(panel(self._measures(batch, name, batch.mask & (familiarity > 0)), batch.mask))
+            measures = self._measures(batch, name, batch.mask & (familiarity > 0))
+            raws.append(panel(measures, self._nearness(batch), batch.mask))
             direct.append(familiarity * seen)
             bridged.append(familiarity * means.is_near(seen, panel.bridged_steps))
         present = torch.stack(direct, -1)
@@ -136,7 +137,7 @@ class HalfseenSteps(Segmenter):
             measures = Measures(*(x[:, window] for x in self._measures(batch, name, batch.mask)))
             for expert in panel.experts:
                 shares = panel.noise * MOST_BLENDED * torch.rand(len(actions), 1, 1, device=self.device)
-                raw = expert(measures, mask, shares, panel.noise)
+                raw = expert(measures, self._nearness(batch)[:, window], mask, shares, panel.noise)
                 naming = F.cross_entropy(raw[..., :-1].mT, mixed(named, shares).mT, label_smoothing=SMOOTHING)
                 timing = F.binary_cross_entropy_with_logits(raw[..., -1:], mixed(begins, shares))
                 losses.append(naming + BOUNDARY_WEIGHT * timing)
@@ -147,6 +148,13 @@ class HalfseenSteps(Segmenter):
         support = [scores[slice(*span), label].mean() for span, label in zip(found.spans, found.classes, strict=True)]
         is_inside = (found.spans > 0) & (found.spans < len(scores))
         return Candidates(found.spans - float(self.order.lead) * is_inside, found.classes, np.array(support, float))
+
+    def _nearness(self, batch: Batch) -> Tensor:
+        assert self.spec.usual_steps
+        if ends.STREAM in batch.streams:
+            return batch.streams[ends.STREAM].values
+        counted = batch.mask.float().cumsum(1)
+        return ends.nearness(counted - 1, counted[:, -1:] - counted, self.spec.usual_steps) * float(not self.is_live)
 
     def _judged(self, batch: Batch, name: str) -> tuple[Tensor, Tensor]:
         """What a stream's familiarity goes by, and where that is seen."""

@@ -1,13 +1,15 @@
 """Batches of steps: stretches of the labelled footage, at another pace and often in another order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+import torch
 
-from halfseen.methods.halfseen.steps import means
+from halfseen.methods.halfseen.steps import ends, means
 from halfseen.methods.halfseen.steps.order import first_steps
 from halfseen.nn import augment
-from halfseen.nn.batch import Actions
+from halfseen.nn.batch import Actions, Signal
 from halfseen.nn.inputs import InputSpec
 from halfseen.nn.steps import Example, Sample, Steps
 
@@ -23,6 +25,7 @@ REPEATED = 0.05
 SKIPPED = 0.08
 JUMPED = 0.03
 RESHAPING = 0.3  # of its usual strength: at a workstation, where things happen tells much
+ENDS_HIDDEN = 0.3  # so that a camera, which has none, is served too
 DAMAGED = 0.5  # of the usual chance
 
 
@@ -33,6 +36,7 @@ class Sequencer:
         assert spec.usual_steps
         self.examples = examples
         self.spec = spec
+        self.usual_steps = spec.usual_steps
         self.rng = rng
         self.varied = varied
         self.window = max(SHORTEST_WINDOW, 32 * round(WINDOW_IN_ACTIONS * spec.usual_steps / 32))
@@ -55,7 +59,12 @@ class Sequencer:
         piece = example.take(rng)[rows]
         if self.varied:
             piece = self._varied(piece)
-        return [augment.damaged(piece, self.spec, rng) if rng.random() < DAMAGED else piece], actions
+        if rng.random() < DAMAGED:
+            piece = augment.damaged(piece, self.spec, rng)
+        before = torch.from_numpy(rows)
+        nearness = ends.nearness(before, len(example) - 1 - before, self.usual_steps).numpy()
+        known = Signal(nearness * (rng.random() > ENDS_HIDDEN), np.ones(len(rows), bool))
+        return [replace(piece, streams={**piece.streams, ends.STREAM: known})], actions
 
     def _walk(self, runs: Actions, steps: int) -> tuple[np.ndarray, Actions]:
         """The rows of one window, and its actions. Past its end, the footage goes on from its start."""
@@ -109,17 +118,17 @@ def _runs(example: Example) -> Actions:
     """The actions end to end in whole steps, with the class -1 for each pause. A brief hole is a sloppy boundary."""
     order = np.argsort(example.actions.spans[:, 0], kind="stable")
     spans = first_steps(example.actions.spans[order]).clip(0, len(example))
-    ends = [0]
+    edges = [0]
     classes = []
     for (start, end), label in zip(spans, example.actions.classes[order], strict=True):
-        if start - ends[-1] >= SHORTEST_PAUSE_STEPS:
-            ends.append(start)
+        if start - edges[-1] >= SHORTEST_PAUSE_STEPS:
+            edges.append(start)
             classes.append(-1)
-        if end > ends[-1]:
-            ends.append(end)
+        if end > edges[-1]:
+            edges.append(end)
             classes.append(label)
-    if len(example) - ends[-1] >= SHORTEST_PAUSE_STEPS or not classes:
-        ends.append(len(example))
+    if len(example) - edges[-1] >= SHORTEST_PAUSE_STEPS or not classes:
+        edges.append(len(example))
         classes.append(-1)
-    ends[-1] = len(example)
-    return Actions(np.c_[ends[:-1], ends[1:]], np.array(classes))
+    edges[-1] = len(example)
+    return Actions(np.c_[edges[:-1], edges[1:]], np.array(classes))

@@ -22,6 +22,7 @@ class Expert(nn.Module):
         super().__init__()
         self.first = nn.Linear(measures, 2 * WIDTH if is_pose else WIDTH)
         self.second = nn.Linear(2 * WIDTH, WIDTH) if is_pose else None
+        self.ends = nn.Linear(2, WIDTH, bias=False)
         self.convs = nn.ModuleList(_DilatedConv(2**layer) for layer in range(layers))
         self.head = nn.Linear(WIDTH, outputs)
 
@@ -35,9 +36,11 @@ class Expert(nn.Module):
             return masked(self.first(values), seen)[:, :, 0]
         return masked(self.second(masked(self.first(values).relu(), seen).amax(2)), seen.any(-1))
 
-    def forward(self, measures: Measures, mask: Tensor, blended: Tensor | None = None, noise: float = 0) -> Tensor:
+    def forward(
+        self, measures: Measures, ends: Tensor, mask: Tensor, blended: Tensor | None = None, noise: float = 0
+    ) -> Tensor:
         """In training, each window is `blended` with that share of its neighbour, and `noise` scales the offsets."""
-        x = self._encoded(measures, noise)
+        x = self._encoded(measures, noise) + self.ends(ends)
         x = x if blended is None else mixed(x, blended)
         if self.training and self.second is None:
             shown = torch.rand_like(x[:, ::BLANKED_STEPS, 0]) > BLANKED
