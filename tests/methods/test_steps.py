@@ -21,6 +21,7 @@ from halfseen.methods.halfseen.steps.measures import PoseMeasures
 from halfseen.methods.halfseen.steps.order import Order, _best_path
 from halfseen.nn.batch import Actions, Signal
 from halfseen.nn.body import BodyFrame
+from halfseen.nn.checkpoint import Checkpoint
 from halfseen.nn.steps import Steps, batch_of
 from halfseen.training import timing
 from halfseen.training.splits import parts_of, split_parts
@@ -269,6 +270,27 @@ def test_training_goes_on_from_a_model_of_steps_only_with_steps(job):
     assert more.predict(**inputs).label.tolist() == labels.label.tolist()
     with pytest.raises(hs.InputError, match="model of steps"):
         hs.train(labels.assign(end=labels.end - 0.8), **inputs, epochs=1, init=model, labelled="all")
+
+
+def test_an_interrupted_run_goes_on_to_the_same_model(job, monkeypatch):
+    _, labels, inputs = job
+    whole = hs.train(labels, **inputs, epochs=10)
+    save_if_due = Checkpoint.save_if_due
+    calls = itertools.count(1)
+
+    def interrupting(self):
+        self._due = 0
+        save_if_due(self)
+        if next(calls) == 9:  # after the gate was fitted
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoint, "save_if_due", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        hs.train(labels, **inputs, epochs=10)
+    resumed = hs.train(labels, **inputs, epochs=10)
+    assert next(calls) == 12
+    assert resumed.card == whole.card
+    torch.testing.assert_close(resumed.network.state_dict(), whole.network.state_dict())
 
 
 def test_onnxruntime_agrees_for_features_and_animals(job, tmp_path):

@@ -46,9 +46,9 @@ class Gate(nn.Module):
     def forward(self, opinions: Opinions) -> Output:
         return self.weighed(opinions, self.weights)
 
-    def fit(self, opinions: Opinions, actions: list[Actions]) -> None:
+    def fit(self, opinions: Opinions, actions: list[Actions], pull: float = PULL) -> None:
         untuned = self._untuned(self.weights.shape[-1]).to(self.weights)
-        self.weights.copy_(fitted_weights(untuned, self.loss_of_weights(opinions, actions), PULL, FITTING_STEPS))
+        self.weights.copy_(fitted_weights(untuned, self.loss_of_weights(opinions, actions), pull, FITTING_STEPS))
 
     def loss_of_weights(self, opinions: Opinions, actions: list[Actions]) -> Callable[[Tensor], Tensor]:
         targets = voting.targets(actions, self(opinions))

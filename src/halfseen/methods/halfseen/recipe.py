@@ -9,6 +9,7 @@ import torch
 from pydantic import Field
 
 from halfseen.methods.halfseen import Halfseen
+from halfseen.methods.halfseen.gate import PULL
 from halfseen.methods.halfseen.splices import Splicer
 from halfseen.methods.halfseen.weighing import train_and_weigh
 from halfseen.methods.settings import DetectorSettings
@@ -46,9 +47,9 @@ def fit(network: Halfseen, settings: HalfseenSettings, data: Dataset, context: T
     return Fitted(trainer.average, trainer.done)
 
 
-def fit_gate(trainer: Trainer[Any], validation: Iterable[list[Sample]]) -> None:
+def fit_gate(trainer: Trainer[Any], validation: Iterable[list[Sample]], pull: float = PULL) -> None:
     samples = [sample for batch in islice(validation, GATE_BATCHES) for sample in batch]
     with torch.no_grad():
         opinions = trainer.average.opinions(batch_of([pieces for pieces, _ in samples], trainer.average.device))
-    trainer.average.gate.fit(opinions, [actions for _, actions in samples])
+    trainer.average.gate.fit(opinions, [actions for _, actions in samples], pull)
     trainer.network.gate.load_state_dict(trainer.average.gate.state_dict())

@@ -80,7 +80,7 @@ class HalfseenSteps(Segmenter):
                 self.standardise[name] = Standardise(stream.channels, one_unit=False)
         self.panels = nn.ModuleDict(self._panels)
         self.reach_steps = max(panel.reach_steps for panel in self._panels.values())
-        self.gate = StepGate(len(spec.streams), last_is_pose=POSE in spec.streams)
+        self.gate = StepGate(spec)
         self.order = Order(spec.classes, spec.usual_steps)
 
     def observe(self, batch: Batch) -> None:

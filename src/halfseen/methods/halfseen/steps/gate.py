@@ -7,11 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from halfseen.core.recording import POSE
 from halfseen.methods.halfseen.gate import Gate, Opinions
 from halfseen.nn.batch import Actions, Output
 from halfseen.nn.body import over_time
+from halfseen.nn.inputs import InputSpec
 
 BOUNDARY_BLUR = (0.5, 1.0, 0.5)
+APPEARANCE_LEVEL = -0.8  # looks change most with the person and the day, which few held-out steps cannot show
 
 
 class StepGate(Gate):
@@ -19,6 +22,16 @@ class StepGate(Gate):
 
     All classes' scores fall together where no stream is familiar. What they leave to 1 is the chance of a pause.
     """
+
+    def __init__(self, spec: InputSpec) -> None:
+        looks = (one.kind == "embedding" and one.made_by is not None for one in spec.streams.values())
+        self._levels = [APPEARANCE_LEVEL * is_appearance for is_appearance in looks]
+        super().__init__(len(spec.streams), last_is_pose=POSE in spec.streams)
+
+    def _untuned(self, experts: int) -> Tensor:
+        weights = super()._untuned(experts)
+        weights[:, 0] = torch.tensor(self._levels)
+        return weights
 
     def loss_of_weights(self, opinions: Opinions, actions: list[Actions]) -> Callable[[Tensor], Tensor]:
         named, _ = targets(actions, opinions.mask, opinions.raw.shape[2] - 2)

@@ -15,6 +15,7 @@ from halfseen.nn.loop import Recipe, TrainContext, Trainer
 EPOCHS = 35
 FEWEST_UPDATES = 500
 MOST_UPDATES = 1000
+PULL_IN_ACTIONS = 4.0  # the fewer are held out, the less they move the gate
 
 
 class StepSettings(DetectorSettings):
@@ -34,7 +35,9 @@ def fit(network: HalfseenSteps, settings: StepSettings, data: Dataset, context: 
             return
         trainer.average.remember(data.train)
         if len(network.panels) > 1:
-            fit_gate(trainer, Sequencer(data.validation, network.spec, context.rng, varied=False))
+            held_out = sum(len(example.actions.classes) for example in data.validation)
+            validation = Sequencer(data.validation, network.spec, context.rng, varied=False)
+            fit_gate(trainer, validation, PULL_IN_ACTIONS / max(held_out, 1))
         data.validate(trainer.average)
 
     train = Sequencer(data.train, network.spec, context.rng)
