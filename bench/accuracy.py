@@ -10,8 +10,11 @@ from common import DATA, OUT, SEEDS, STATION, show, spread
 from scenes import draw_scene
 
 import halfseen as hs
+from halfseen.core.errors import Problems
 from halfseen.core.skeleton import skeleton
 from halfseen.core.streams import StreamSpec
+from halfseen.extraction.inputs import Inputs
+from halfseen.extraction.recordings import recordings
 from halfseen.methods.detectors import DETECTORS
 from halfseen.nn.inputs import InputSpec
 from halfseen.pages.tables import comparison_tables, sections, stress_table
@@ -46,7 +49,7 @@ def default() -> None:
             found = ranked(model.predict(**inputs(folder, part), only=truth, all=True))
             runs.append((hs.score(truth, found)["mean_mAP"], hs.score(truth, model.accepted_rows(found))["event_f1"]))
             judged.append(found.assign(right=hits(truth, found, [EVENT_TIOU])[:, 0], test=name))
-        seen = "" if part == "poses" else f"{hs.extract(folder / part).somebody_found.mean():.0%}"
+        seen = "" if part == "poses" else f"{_somebody_found(folder / part):.0%}"
         mean_map, event_f1 = zip(*runs, strict=True)
         rows.append({"Set": name, "mAP": spread(mean_map), "Event F1": spread(event_f1), "Somebody found": seen})
     show(rows)
@@ -54,6 +57,11 @@ def default() -> None:
     judged["Score"] = pd.cut(judged.score, [0.1, 0.3, 0.5, 0.7, 0.9, 1])
     shares = pd.concat([judged, judged.assign(test="all")]).groupby(["Score", "test"], observed=True).right
     show(shares.agg(lambda right: f"{right.mean():.0%} of {len(right)}").unstack(fill_value="").reset_index())
+
+
+def _somebody_found(videos: Path) -> float:
+    seen = recordings(Inputs(videos).sources(Problems()))
+    return pd.Series([one.poses.confidence.any((1, 2)).mean() for one in seen]).mean()
 
 
 def fusion() -> None:

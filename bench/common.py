@@ -37,7 +37,7 @@ def timed_afresh(*arguments, before=(), **environment) -> tuple[float, float]:
         return timed(*before, HALFSEEN, *arguments, HALFSEEN_CACHE=cache, **environment)
 
 
-def test_films() -> list[Path]:
+def test_videos() -> list[Path]:
     return [STATION / "videos" / f"{name}.mp4" for name in pd.read_csv(STATION / "test.csv").video.unique()]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from common import OUT, test_films
+from common import OUT, test_videos
 
 from halfseen.core.atomic import written_whole
 from halfseen.core.timeline import Timeline
@@ -37,7 +37,7 @@ def looped(source: Path, laps: int, path: Path) -> Path:
 def _minute() -> Path:
     if (path := OUT / "footage" / "minute.mp4").exists():
         return path
-    videos = map(probe, test_films())
+    videos = map(probe, test_videos())
     pictures = chain.from_iterable(one.pictures(Timeline(FPS), range(int(FPS * one.duration_s))) for one in videos)
     rng = np.random.default_rng(0)
     noise = rng.integers(0, 2 * NOISE_LEVELS + 1, (2 * HEIGHT, WIDTH, 3), np.uint8)

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import STATION, show, test_films
+from common import STATION, show, test_videos
 
 import halfseen as hs
 from halfseen.formats.poses import read_poses
@@ -43,7 +43,7 @@ def extracted(videos, folder):
 
 def main(model_folder, kind="videos") -> None:
     model = hs.load(model_folder)
-    originals = sorted(STATION / kind / video.name for video in test_films())
+    originals = sorted(STATION / kind / video.name for video in test_videos())
     truth = STATION / "test.csv"
     rows = []
     with tempfile.TemporaryDirectory() as scratch:

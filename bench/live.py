@@ -14,7 +14,7 @@ import footage
 import numpy as np
 import pandas as pd
 from accuracy import model_folder, trained
-from common import HALFSEEN, OUT, ROOT, STATION, show, test_films, timed
+from common import HALFSEEN, OUT, ROOT, STATION, show, test_videos, timed
 
 import halfseen as hs
 from halfseen.extraction import camera
@@ -64,17 +64,17 @@ def _row(source: str, found: pd.DataFrame, told: pd.DataFrame) -> dict:
 def _from_files(model: hs.Model, part: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """An action is told at the time in the footage that had then been read."""
     rows, shown = [], []
-    for film in test_films():
+    for film in test_videos():
         shown.clear()
         counted = (shown.append(1) or picture for picture in camera.pictures(str(STATION / part / film.name)))
         told = actions_in(model, counted)
         rows += [one | {"video": film.stem, "told_s": TIMELINE.to_seconds(len(shown))} for one in told]
-    return model.predict([STATION / part / film.name for film in test_films()]), pd.DataFrame(rows)
+    return model.predict([STATION / part / film.name for film in test_videos()]), pd.DataFrame(rows)
 
 
 def _from_a_camera() -> tuple[pd.DataFrame, pd.DataFrame]:
     """By the wall clock. The watcher joins a running camera, so one offset moves its times to `predict`'s."""
-    film, rows = test_films()[0], []
+    film, rows = test_videos()[0], []
     with _filming(reencode(film, OUT / "camera.mp4")) as (address, camera):
         began = time.monotonic()
         with subprocess.Popen([HALFSEEN, "watch", model_folder(STATION), address], stdout=subprocess.PIPE) as watcher:

@@ -8,7 +8,7 @@ import footage
 import numpy as np
 import stock
 from accuracy import model_folder
-from common import HALFSEEN, OUT, ROOT, STATION, show, test_films, timed, timed_afresh
+from common import HALFSEEN, OUT, ROOT, STATION, show, test_videos, timed, timed_afresh
 from scale import growth
 
 import halfseen as hs
@@ -57,9 +57,9 @@ def main_job() -> None:
 
 def predict() -> None:
     """Each processor's first run also compiles the networks, which are then kept with the weights."""
-    rows, stock_s = [], _stock_extraction_s(test_films())
+    rows, stock_s = [], _stock_extraction_s(test_videos())
     for name, environment in {"As it is": {}, "Capped to AVX2": WITHOUT_BF16}.items():
-        command = "predict", model_folder(STATION), *test_films(), "--all", "-o", OUT / "found.csv"
+        command = "predict", model_folder(STATION), *test_videos(), "--all", "-o", OUT / "found.csv"
         first_s, *later_s = (timed_afresh(*command, **environment)[0] for _ in range(2 if environment else 4))
         seconds, mean_map = np.median(later_s), hs.score(STATION / "test.csv", OUT / "found.csv")["mean_mAP"]
         times = {"First run, s": f"{first_s:.1f}", "Then, s": ", ".join(f"{s:.1f}" for s in later_s)}

@@ -100,11 +100,11 @@ def test_nothing_outside_the_region_is_in_a_report_or_a_drawn_video(inputs, tmp_
     found, options = FOUND.copy(), {}
     if told_by == "option":
         options = {"region": REGION}
-    elif told_by == "table":
-        found.attrs["region"] = REGION
     else:
         model = hs.train(FOUND, pose=inputs["pose"], region=REGION, epochs=1, holdout=0)
         options = {"model": model} if told_by == "model" else {}
+    if told_by == "table":
+        found.attrs = model.predict(**inputs).attrs
     if told_by in ("predict", "a corrected copy"):
         model.save(tmp_path / "model")
         arguments = ["predict", tmp_path / "model", inputs["videos"], "--pose", inputs["pose"]]
