@@ -22,7 +22,7 @@ from halfseen.methods.halfseen.steps.order import Order, _best_path
 from halfseen.nn.batch import Actions, Signal
 from halfseen.nn.body import BodyFrame
 from halfseen.nn.checkpoint import Checkpoint
-from halfseen.nn.steps import Steps, batch_of
+from halfseen.nn.steps import Example, Steps, batch_of
 from halfseen.training import timing
 from halfseen.training.splits import parts_of, split_parts
 
@@ -238,6 +238,25 @@ def test_what_matches_nothing_is_left_unnamed_unless_the_other_stream_knows(job,
     assert (found.end - found.start).sum() > 42
     for streams in [(sound, odd), (odd, sound)]:
         assert "".join(found_in(job[0], *streams).label) == CYCLE * 8
+
+
+def test_familiar_motion_names_nothing_in_a_picture_of_another_scene(job):
+    rng = np.random.default_rng(1)
+    inputs = {
+        "appearance": StreamSpec("rgb", "embedding", (8,), RATE_HZ, "model/1"),
+        "motion": StreamSpec("rgb", "grid", (2, 2, 2), RATE_HZ, "flow/1"),
+    }
+    model = DetectionModel.untrained(job[0].with_card(inputs=inputs).card)
+    usual = work(CYCLE * 4, 2, rng)
+    network = model.network.eval()
+    network.remember([Example([steps_of(model, usual, usual)], Actions(np.array([[0, 240]]), np.array([0])))])
+
+    def present(*streams):
+        return network.opinions(batch_of([[steps_of(model, *streams)]], CPU)).present[0].mean(0).tolist()
+
+    assert present(usual, usual) == [1, 1]
+    assert present(usual, usual + 5) == [1, 0]
+    assert present(usual + 5, usual) == [0, 0]
 
 
 def test_experts_who_disagree_give_low_scores(job):

@@ -19,7 +19,7 @@ from halfseen.methods.halfseen.gate import Opinions
 from halfseen.methods.halfseen.steps import ends, means
 from halfseen.methods.halfseen.steps.expert import Expert
 from halfseen.methods.halfseen.steps.familiarity import Familiarity
-from halfseen.methods.halfseen.steps.gate import StepGate, targets
+from halfseen.methods.halfseen.steps.gate import StepGate, is_appearance, targets
 from halfseen.methods.halfseen.steps.measures import FeatureMeasures, Measures, PoseMeasures
 from halfseen.methods.halfseen.steps.order import Order
 from halfseen.nn.augment import mixed
@@ -113,7 +113,7 @@ class HalfseenSteps(Segmenter):
         bridged = []
         for name, panel in self._panels.items():
             x, seen = self._judged(batch, name)
-            familiarity = panel.familiarity(x, seen)
+            familiarity = panel.familiarity(x, seen) * self._is_same_scene(batch, self.spec.streams[name].modality)
             # What is strange is hidden, or it would shift the level of the steps around it.
             measures = self._measures(batch, name, batch.mask & (familiarity > 0))
             raws.append(panel(measures, self._nearness(batch), batch.mask))
@@ -148,6 +148,14 @@ class HalfseenSteps(Segmenter):
         support = [scores[slice(*span), label].mean() for span, label in zip(found.spans, found.classes, strict=True)]
         is_inside = (found.spans > 0) & (found.spans < len(scores))
         return Candidates(found.spans - float(self.order.lead) * is_inside, found.classes, np.array(support, float))
+
+    def _is_same_scene(self, batch: Batch, modality: str) -> Tensor:
+        """Motion looks much the same in any scene, so appearance answers for all that comes from its picture."""
+        is_same = batch.mask
+        for name, stream in self.spec.of_modality(modality).items():
+            if is_appearance(stream):
+                is_same = is_same & ~self._panels[name].familiarity.is_strange(*self._judged(batch, name))
+        return is_same
 
     def _nearness(self, batch: Batch) -> Tensor:
         assert self.spec.usual_steps

@@ -41,6 +41,9 @@ class Familiarity(nn.Module):
         is_at_rest = is_near(self._movement(x, seen) < STILL * self.least_movement, self.reach)
         return ((STRANGE - distance) / (STRANGE - DOUBTFUL)).clamp(0, 1) * ~is_at_rest
 
+    def is_strange(self, x: Tensor, seen: Tensor) -> Tensor:
+        return self._distance(x, seen) >= STRANGE * self.usual_distance
+
     def _distance(self, x: Tensor, seen: Tensor) -> Tensor:
         total = window_sums(x.square().mean(-1).sqrt() * seen, self.reach)
         return total / window_sums(seen, self.reach).clamp(min=1)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from halfseen.core.recording import POSE
+from halfseen.core.streams import StreamSpec
 from halfseen.methods.halfseen.gate import Gate, Opinions
 from halfseen.nn.batch import Actions, Output
 from halfseen.nn.body import over_time
@@ -17,6 +18,11 @@ BOUNDARY_BLUR = (0.5, 1.0, 0.5)
 APPEARANCE_LEVEL = -0.8  # looks change most with the person and the day, which few held-out steps cannot show
 
 
+def is_appearance(stream: StreamSpec) -> bool:
+    """Whether it is an image model's view of the picture."""
+    return stream.kind == "embedding" and stream.made_by is not None
+
+
 class StepGate(Gate):
     """Averages probabilities, not logits, so that experts who disagree give a low score.
 
@@ -24,8 +30,7 @@ class StepGate(Gate):
     """
 
     def __init__(self, spec: InputSpec) -> None:
-        looks = (one.kind == "embedding" and one.made_by is not None for one in spec.streams.values())
-        self._levels = [APPEARANCE_LEVEL * is_appearance for is_appearance in looks]
+        self._levels = [APPEARANCE_LEVEL * is_appearance(stream) for stream in spec.streams.values()]
         super().__init__(len(spec.streams), last_is_pose=POSE in spec.streams)
 
     def _untuned(self, experts: int) -> Tensor:
