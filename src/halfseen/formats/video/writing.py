@@ -8,22 +8,18 @@ import av
 import numpy as np
 
 from halfseen.core.atomic import written_whole
-from halfseen.core.errors import DamagedError, InputError
+from halfseen.core.errors import InputError
 from halfseen.formats.video.packets import NO_DECODING, opened
 
 DRAWN = "Drawn by halfseen"
 
 
-def write_video(
-    path: Path, pictures: Iterable[np.ndarray], fps: int, purpose: str = "", *, drawn: bool = False
-) -> None:
+def write_video(path: Path, pictures: Iterable[np.ndarray], fps: int, *, drawn: bool = False) -> None:
     """Write RGB `pictures` to `path` as H.264 at `fps` frames a second, less an odd last row or column.
 
-    `purpose` is noted in the file's comment. `drawn` marks it as a copy of a recording and not a recording itself, so
-    that a search of its folder passes over it.
+    `drawn` marks it as a copy of a recording, so that a search of its folder passes over it.
     """
     with written_whole(path) as draft, av.open(str(draft), "w", options={"movflags": "faststart"}) as container:
-        container.metadata["comment"] = f"halfseen {purpose}"
         if drawn:
             container.metadata["description"] = DRAWN
         stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
@@ -35,12 +31,6 @@ def write_video(
             even = np.ascontiguousarray(picture[: encoder.height, : encoder.width])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
         container.mux(stream.encode())
-
-
-def is_ours(path: Path, purpose: str) -> bool:
-    with suppress(DamagedError), opened(path) as container:
-        return container.metadata.get("comment") == f"halfseen {purpose}"
-    return False
 
 
 def is_drawn(path: Path) -> bool:
