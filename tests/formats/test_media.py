@@ -46,8 +46,9 @@ def test_a_cut_off_or_false_video_is_named(tmp_path):
 
 
 def test_tags_in_an_old_encoding_do_no_harm(tmp_path):
-    write_video(path := tmp_path / "a.mp4", np.zeros((10, 48, 64, 3), np.uint8), 5, purpose="cafe")
-    path.write_bytes(path.read_bytes().replace(b"halfseen cafe", "halfseen café".encode("cp1252")))
+    write_video(path := tmp_path / "a.mp4", np.zeros((10, 48, 64, 3), np.uint8), 5, drawn=True)
+    assert b"Drawn" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Drawn", "Décor".encode("cp1252")))
     assert probe(path).duration_s == pytest.approx(2)
 
 

@@ -181,6 +181,7 @@ def test_a_pose_file_steers_the_close_ups_and_names_them(tmp_path):
     [
         ({"zone": "0,0,10,10"}, "needs a name"),
         ({"zone": ["a=0,0,9,9", "A=1,1,9,9"]}, "two zones"),
+        ({"zone": ZONES, "features": ".", "features_rate": 7.5}, "everybody at once"),
         ({"zone": "a=1,2,3"}, "LEFT,TOP"),
         ({"zone": "a=0,0,99,99", "region": "0,0,99,99"}, "cannot go together"),
     ],

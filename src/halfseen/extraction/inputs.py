@@ -149,6 +149,8 @@ class Inputs(Catalogue):
         if self.features is not None and not 0 < (self.features_rate or 0) < np.inf:
             raise InputError("--features needs --features-rate: the number of feature steps a second, above 0")
         zones = self.zones
+        if len(zones) > 1 and self.features is not None:
+            raise InputError("--features show everybody at once, so cannot be told apart by --zone; leave one out")
         if only:
             self.check_names(only, problems)
         names = sorted(self.recordings.keys() & set(only.videos) if only else self.recordings)
