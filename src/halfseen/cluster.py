@@ -39,12 +39,13 @@ def spread(
             if not running:
                 return
             (done,), _ = ray.wait([*running])
+            number = running.pop(done)  # cancelling a job just as it ends can crash Ray's client
             result, warned = ray.get(done)
             for warning in warned:
                 warnings.warn(warning, stacklevel=2)
             if isinstance(result, InputError | OSError):
                 raise result
-            yield running.pop(done), result
+            yield number, result
     except (ray.exceptions.WorkerCrashedError, ray.exceptions.NodeDiedError, ray.exceptions.OutOfMemoryError) as error:
         raise InputError(f"{address}: a job ended {RETRIES} workers ({type(error).__name__}); check memory") from error
     finally:
