@@ -19,6 +19,7 @@ from halfseen.extraction.clock import TIMELINE
 from halfseen.extraction.collecting import Collector
 from halfseen.extraction.pipeline import Observation, Pipeline, Plan, scale_for, tracker_maker
 from halfseen.extraction.streams import extractors
+from halfseen.extraction.streams.base import Extractor
 from halfseen.extraction.tracks import ZoneTracks, recording_of
 from halfseen.formats.discovery import Place
 from halfseen.inference.detection import DetectionModel
@@ -90,6 +91,10 @@ def _is_served_by_a_camera(model: DetectionModel) -> bool:
     )
 
 
+def _extractors_of(model: DetectionModel) -> dict[str, Extractor]:
+    return {name: one for name, one in extractors(model.options).items() if name in model.card.inputs}
+
+
 def _live(model: DetectionModel) -> DetectionModel:
     network = copy.copy(model.network)
     if isinstance(network, Segmenter):
@@ -108,7 +113,7 @@ class _Camera:
         self._zones = zones
         self._pool = pool
         self._needs = model.needs
-        self._extractors = {name: one for name, one in extractors(model.options).items() if name in model.card.inputs}
+        self._extractors = _extractors_of(model)
         self._size = (0, 0)
         self._options = model.options
         tracker_maker(self._options.tracking)
@@ -138,6 +143,7 @@ class _Window:
         self._model = _live(model)
         self._zones: Sequence[Zone | None] = [*zones] or [None]
         self._reach = TIMELINE.count(model.timeline.to_seconds(model.network.reach_steps))
+        self._specs = {name: one.spec for name, one in _extractors_of(model).items()}
         self._first = 0
         self._steps: list[list[Observation]] = []  # each has one for each zone
         self._told = pd.DataFrame()
@@ -177,12 +183,11 @@ class _Window:
 
     def _recording(self) -> Recording:
         needs = self._model.needs
-        specs = {name: one.spec for name, one in extractors(self._model.options).items() if name in needs.specs}
         given = Recording.of("live", TIMELINE.to_seconds(len(self._steps)), {})
         zones = []
         for zone, observations in zip(self._zones, zip(*self._steps, strict=True), strict=True):
-            collector = Collector(specs)
+            collector = Collector(self._specs)
             for observation in observations:
                 collector.add(observation)
-            zones.append(ZoneTracks(given, zone, collector.finished(), specs))
+            zones.append(ZoneTracks(given, zone, collector.finished(), self._specs))
         return recording_of(given.name, zones, needs.people).with_streams(needs.conformed)
