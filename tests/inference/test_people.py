@@ -140,6 +140,18 @@ def test_on_video_each_has_a_close_up_and_watch_says_who(film_model, pair):
     assert hs.score(truth, told)["event_f1"] == 1
 
 
+def test_mending_the_cache_for_people_leaves_the_scene_whole(pair, tmp_path, monkeypatch):
+    monkeypatch.setenv("HALFSEEN_CACHE", str(tmp_path))
+    sources = Inputs(pair[0]).sources(Problems())
+    specs = {"motion": sources[0].specs["motion"]}
+    list(recordings(sources, Needs(specs, people=True)))
+    for path in tmp_path.glob("*.npz"):
+        path.write_bytes(b"damaged")
+    list(recordings(sources, Needs(specs, scene=False, people=True)))
+    (recording,) = recordings(sources, Needs(specs, people=True))
+    assert recording.scene.streams["motion"].confidence.all()
+
+
 def test_zones_keep_their_place_at_another_size(film_model, pair, tmp_path):
     path, truth = pair
     video = probe(path)

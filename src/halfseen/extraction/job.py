@@ -53,7 +53,8 @@ class Job:
 
     def is_cached(self) -> bool:
         return all(
-            self._tracked(zone).exists() and all(self._stream(zone, name).exists() for name in self.specs)
+            self._tracked(zone).exists()
+            and all(any(entry.exists() for entry in self._entries(zone, name)) for name in self.specs)
             for zone in self._zones
         )
 
@@ -67,7 +68,7 @@ class Job:
         for zone, (sightings, rows) in zip(self._zones, made, strict=True):
             self._tracked(zone).store(cache.sightings_arrays(sightings))
             for name, own in rows.items():
-                self._stream(zone, name).store(own._asdict())
+                self._entries(zone, name)[0].store(own._asdict())
 
     def run(self, device: str, pool: Executor, advance: Callable[[float], None], threads: int) -> list[Extracted]:
         """Make what the cache lacks. Slow extractors run on `pool`, and `threads` decode."""
@@ -144,7 +145,9 @@ class Job:
         """Streams count only with the tracks that they followed."""
         if not (tracked := self._tracked(zone).read()):
             return None, {}
-        streams = {name: self._stream(zone, name).read() for name in self.specs}
+        streams = {
+            name: next(filter(None, map(cache.Entry.read, self._entries(zone, name))), None) for name in self.specs
+        }
         return cache.sightings_from(tracked), {name: Rows(**arrays) for name, arrays in streams.items() if arrays}
 
     def _key(self, zone: Zone | None) -> tuple[object, ...]:
@@ -155,8 +158,7 @@ class Job:
     def _tracked(self, zone: Zone | None) -> cache.Entry:
         return cache.Entry(self._key(zone))
 
-    def _stream(self, zone: Zone | None, name: str) -> cache.Entry:
-        """One that has both the scene and the people serves for either."""
+    def _entries(self, zone: Zone | None, name: str) -> tuple[cache.Entry, cache.Entry]:
+        """A stream's own place, and that of one with both the scene and the people, which serves for either."""
         key = self._key(zone), self.specs[name].made_by, self._steering_digest, self.source.options.focus
-        fullest = cache.Entry((key, (True, True)))
-        return fullest if fullest.exists() else cache.Entry((key, self._framing(zone)))
+        return cache.Entry((key, self._framing(zone))), cache.Entry((key, (True, True)))
